@@ -1,13 +1,16 @@
-"""Delimited text, as people save it, to an Arrow table."""
+"""Delimited text, as people save it, to Arrow tables."""
 
 import csv
 import io
 import lzma
 import re
 import zipfile
+import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice, pairwise
 from pathlib import Path
+from typing import IO
 
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
@@ -16,6 +19,7 @@ from fst.errors import InputError, examples
 
 MISSING = ["", ".", "NA", "N/A", "#N/A", "NaN", "nan", "NULL"]
 _SEPARATORS = ("\t", ",", ";", "|", " ")
+_CODECS = {".gz": "gzip", ".bgz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _MOST_TITLE_LINES = 60
 _LINE = re.compile(rb"[^\r\n]+")
 
@@ -25,22 +29,9 @@ def plain_name(name: str) -> str:
     return name.strip().lstrip("#").strip().casefold()
 
 
-def read_bytes(path: Path) -> bytes:
-    """A file's content, unpacked as its extension says."""
-    suffix = path.suffix.lower()
-    try:
-        if suffix == ".xz":
-            return lzma.decompress(path.read_bytes())
-        if suffix == ".zip":
-            with zipfile.ZipFile(path) as archive:
-                if len(archive.namelist()) != 1:
-                    raise InputError(f"{path} must hold exactly one file")
-                return archive.read(archive.namelist()[0])
-        codec = {".gz": "gzip", ".bgz": "gzip", ".bz2": "bz2", ".zst": "zstd"}.get(suffix)
-        data = path.read_bytes()
-        return pa.input_stream(pa.py_buffer(data), codec).read() if codec else data
-    except (OSError, lzma.LZMAError, zipfile.BadZipFile) as error:
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+def unreadable(path: Path, error: Exception) -> InputError:
+    cause = getattr(error, "strerror", None) or f"{error}".partition("\n")[0]
+    return InputError(f"cannot read {path}: {cause}")
 
 
 def read_delimited(
@@ -48,15 +39,17 @@ def read_delimited(
     is_header: Callable[[set[str]], bool],
     text_columns: Collection[str],
     expected: str,
-    headerless: Callable[[int], Sequence[str] | None] | None = None,
-) -> tuple[pa.Table, str]:
-    """The table and its separator. Columns in `text_columns` (plain names) are never parsed as numbers.
-
-    `is_header` recognises the header by its plain names, and `expected` describes it for the user.
-    Where there is none, `headerless` may name the columns from their count.
-    """
-    data = read_bytes(path)
-    lines = list(islice(_lines(data, path), _MOST_TITLE_LINES))
+    headerless: Callable[[int], Sequence[str] | None] | None,
+    is_wanted: Callable[[str], bool],
+    size: int | None,
+) -> Iterator[tuple[pa.Table, str]]:
+    """The rows in each `size` bytes of text, or in all of it, and the separator. See `Table.read`."""
+    chunks = _whole_lines(path, size)
+    data, lines = b"", []
+    for chunk in chunks:
+        data += chunk
+        if len(lines := list(islice(_lines(data, path), _MOST_TITLE_LINES))) == _MOST_TITLE_LINES:
+            break
     if not lines:
         raise InputError(f"{path} is empty")
     if found := _find_header(lines, is_header):
@@ -67,34 +60,76 @@ def read_delimited(
     else:
         raise InputError(f"{path} needs a header with {expected}; it starts {examples([lines[0][2]])}")
 
+    names = [name.strip() for name in names]
+    kept = [i for i, name in enumerate(names) if is_wanted(name)] or range(len(names))
+    keys = [str(i) for i in range(len(names))]  # the real names may repeat
+    conversion = arrow_csv.ConvertOptions(
+        include_columns=[keys[i] for i in kept],
+        column_types={keys[i]: pa.string() for i in kept if plain_name(names[i]) in text_columns},
+        null_values=MISSING,
+        true_values=[],
+        false_values=[],
+    )
+    while data:
+        table = _parse(path, data, start, separator, keys, conversion)
+        yield table.rename_columns([names[i] for i in kept]), separator
+        data, start = next(chunks, b""), 0
+
+
+@contextmanager
+def _unpacked(path: Path) -> Iterator[IO[bytes]]:
+    """A file's content, unpacked as its extension says."""
+    suffix = path.suffix.lower()
+    with path.open("rb") as packed:
+        if suffix == ".xz":
+            yield lzma.open(packed)  # noqa: SIM115 (closed with the file)
+        elif suffix == ".zip":
+            archive = zipfile.ZipFile(packed)
+            if len(archive.namelist()) != 1:
+                raise InputError(f"{path} must hold exactly one file")
+            yield archive.open(archive.namelist()[0])
+        else:
+            yield pa.CompressedInputStream(packed, _CODECS[suffix]) if suffix in _CODECS else packed
+
+
+def _whole_lines(path: Path, size: int | None) -> Iterator[bytes]:
+    """The content in pieces of about `size` bytes, each ending with a line."""
+    try:
+        with _unpacked(path) as stream:
+            rest = b""
+            while size and (data := stream.read(size)):
+                if end := (data.rfind(b"\n") + 1) or (data.rfind(b"\r") + 1):
+                    yield rest + memoryview(data)[:end]
+                    rest = b""
+                rest += data[end:]
+            yield rest + stream.read()
+    except (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+        raise unreadable(path, error) from None
+
+
+def _parse(
+    path: Path, data: bytes, start: int, separator: str, keys: list[str], conversion: arrow_csv.ConvertOptions
+) -> pa.Table:
     body = memoryview(data)[start:]
     if separator == " " and any(run in data for run in (b"\t", b"  ", b" \n", b"\n ", b" \r", b"\r ")):
         body = memoryview(b"\n".join(b" ".join(line.split()) for line in data[start:].splitlines()))
-    keys = [str(i) for i in range(len(names))]  # the real names may repeat
-    texts = {
-        key: pa.string() for key, name in zip(keys, names, strict=True) if plain_name(name) in text_columns
-    }
     uneven: list[str] = []
 
     def on_uneven_row(row: arrow_csv.InvalidRow) -> str:
         if row.text.startswith("#") or not row.text.strip(" \t,;\x1a"):
             return "skip"
-        uneven.append(f"{row.actual_columns} fields where {len(names)} are expected: {examples([row.text])}")
+        uneven.append(f"{row.actual_columns} fields where {len(keys)} are expected: {examples([row.text])}")
         return "error"
 
     try:
-        table = arrow_csv.read_csv(
+        return arrow_csv.read_csv(
             pa.py_buffer(body if len(body) else b"\n"),
             arrow_csv.ReadOptions(column_names=keys, block_size=1 << 22),
             arrow_csv.ParseOptions(delimiter=separator, invalid_row_handler=on_uneven_row),
-            arrow_csv.ConvertOptions(
-                column_types=texts, null_values=MISSING, true_values=[], false_values=[]
-            ),
+            conversion,
         )
     except pa.ArrowInvalid as error:
-        cause = f"a line has {uneven[0]}" if uneven else f"{error}".splitlines()[0]
-        raise InputError(f"cannot read {path}: {cause}") from None
-    return table.rename_columns([name.strip() for name in names]), separator
+        raise unreadable(path, ValueError(f"a line has {uneven[0]}") if uneven else error) from None
 
 
 def _lines(data: bytes, path: Path) -> Iterator[tuple[int, int, str]]:

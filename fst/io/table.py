@@ -1,8 +1,9 @@
 """A table from a file or a DataFrame, whose columns are taken by name as text or as numbers."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import repeat
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -13,13 +14,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fst.errors import InputError, examples
-from fst.io.delimited import MISSING, plain_name, read_delimited
+from fst.io.delimited import MISSING, plain_name, read_delimited, unreadable
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 _NUMBER = r"(?i)^[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)$"
 _MEANT_AS_NUMBER = "^[(<>$+\N{MINUS SIGN}-]? ?[.,]?[0-9][0-9.,]*([eE][+-]?[0-9]+)? ?[)%-]?$"
 _GROUPED = r"^[+-]?[1-9]\d{0,2}(,\d{3})+$"
+_PANDAS_ROW_NUMBERS = "__index_level_0__"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Table:
     label: str  # how messages name it
     columns: pa.Table
     separator: str = "\t"
+    rows_before: int = 0  # in earlier batches
 
     @classmethod
     def read(
@@ -37,26 +40,67 @@ class Table:
         expected: str,
         headerless: Callable[[int], Sequence[str] | None] | None = None,
     ) -> "Table":
-        """See `read_delimited` for the arguments. Rows with no value at all are left out."""
-        if isinstance(source, pd.DataFrame):
-            frame = source.reset_index(drop=source.index.name is None or source.index.name in source)
-            names = [str(name) for name in frame.columns]
-            if not is_header(set(map(plain_name, names))):
-                raise InputError(f"the DataFrame needs {expected}; it has {examples(names, 8)}")
-            arrays = [pa.array(v.astype(str) if v.dtype == object else v) for _, v in frame.items()]
-            table = cls("the DataFrame", pa.table(arrays, names))
-        else:
-            table = cls(
-                str(source), *read_delimited(Path(source), is_header, text_columns, expected, headerless)
-            )
-        table = table._without_empty_rows()
-        if not len(table.columns):
-            raise InputError(f"{table.label} has no rows")
+        """From delimited text, a Parquet file or a DataFrame. Rows with no value at all are left out.
+
+        `is_header` recognises the header by its plain names, and `expected` describes it for the user.
+        Where there is none, `headerless` may name the columns from their count. Columns in `text_columns`
+        (plain names) are never parsed as numbers.
+        """
+        (table,) = cls.batches(source, is_header, text_columns, expected, headerless, size=None)
         return table
+
+    @classmethod
+    def batches(
+        cls,
+        source: Source,
+        is_header: Callable[[set[str]], bool],
+        text_columns: Collection[str],
+        expected: str,
+        headerless: Callable[[int], Sequence[str] | None] | None = None,
+        *,
+        columns: Collection[str] | None = None,
+        size: int | None = 1 << 25,
+    ) -> Iterator["Table"]:
+        """The rows that `read` gives, in tables of about `size` bytes. None of them is empty.
+
+        Only `columns` are read, in any letter case, and a row that has no value in them is left out.
+        A column's Arrow type may differ between batches: take it with `text`, `labels` or `numbers`.
+        """
+        wanted = None if columns is None else set(map(plain_name, columns))
+        label = "the DataFrame" if isinstance(source, pd.DataFrame) else str(source)
+
+        def is_wanted(name: str) -> bool:
+            return wanted is None or plain_name(name) in wanted
+
+        def choose(names: list[str]) -> list[str]:
+            if not is_header(set(map(plain_name, names))):
+                raise InputError(f"{label} needs {expected}; it has {examples(names, 8)}")
+            return list(filter(is_wanted, names)) or names
+
+        pieces: Iterator[tuple[pa.Table, str]]
+        if isinstance(source, pd.DataFrame):
+            pieces = zip(_read_frame(source, choose, size), repeat("\t"))
+        elif Path(source).suffix.lower() in (".parquet", ".pq"):
+            pieces = zip(_read_parquet(Path(source), choose, size), repeat("\t"))
+        else:
+            pieces = read_delimited(
+                Path(source), is_header, text_columns, expected, headerless, is_wanted, size
+            )
+        rows = 0
+        for piece, separator in pieces:
+            if len(piece := _without_empty_rows(piece)):
+                yield cls(label, piece, separator, rows)
+                rows += len(piece)
+        if not rows:
+            raise InputError(f"{label} has no rows")
 
     @property
     def names(self) -> list[str]:
         return self.columns.column_names
+
+    def place(self, row: int) -> str:
+        """How messages name a row."""
+        return f"data row {self.rows_before + row + 1}"
 
     def find(self, *wanted: str) -> str | None:
         """The column with the first of these names that the table has, in any letter case."""
@@ -82,7 +126,7 @@ class Table:
         name = self.require(*wanted)
         values = self._strings(name)
         if (row := pc.index(values, "").as_py()) >= 0:
-            raise InputError(f"{self.label}: column {name!r} is empty in data row {row + 1}")
+            raise InputError(f"{self.label}: column {name!r} is empty in {self.place(row)}")
         return values.to_pandas()
 
     def labels(self, name: str) -> pd.Series:
@@ -131,7 +175,7 @@ class Table:
 
     def _not_a_number(self, name: str, row: int, kind: str) -> InputError:
         value = examples([self._strings(name)[row].as_py()])
-        return InputError(f"{self.label}: {value} in column {name!r}, data row {row + 1}, is not {kind}")
+        return InputError(f"{self.label}: {value} in column {name!r}, {self.place(row)}, is not {kind}")
 
     def _strings(self, name: str) -> pa.ChunkedArray:
         try:
@@ -139,14 +183,48 @@ class Table:
         except pa.ArrowInvalid:
             raise InputError(f"{self.label}: column {name!r} is not UTF-8 text") from None
 
-    def _without_empty_rows(self) -> "Table":
-        empty = np.ones(len(self.columns), bool)
-        for column in self.columns.columns:
-            blank = pc.equal(pc.utf8_trim_whitespace(column), "") if column.type == pa.string() else False
-            empty &= pc.or_kleene(column.is_null(nan_is_null=True), blank).to_numpy()
-            if not empty.any():
-                return self
-        return Table(self.label, self.columns.filter(~empty), self.separator)
+
+def _read_frame(
+    frame: pd.DataFrame, choose: Callable[[list[str]], list[str]], size: int | None
+) -> Iterator[pa.Table]:
+    frame = frame.reset_index(drop=frame.index.name is None or frame.index.name in frame).rename(columns=str)
+    frame = frame.loc[:, frame.columns.isin(choose(list(frame.columns)))]
+    step = _rows_in(size, *frame.shape)
+    for start in range(0, len(frame), step):
+        rows = frame.iloc[start : start + step]
+        arrays = [pa.array(v.astype(str) if v.dtype == object else v) for _, v in rows.items()]
+        yield pa.table(arrays, list(frame.columns))
+
+
+def _read_parquet(
+    path: Path, choose: Callable[[list[str]], list[str]], size: int | None
+) -> Iterator[pa.Table]:
+    from pyarrow import parquet
+
+    try:
+        with parquet.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
+            names = choose([name for name in file.schema_arrow.names if name != _PANDAS_ROW_NUMBERS])
+            if size is None:
+                yield file.read(names)
+                return
+            for batch in file.iter_batches(_rows_in(size, file.metadata.num_rows, len(names)), columns=names):
+                yield pa.Table.from_batches([batch])
+    except (OSError, pa.ArrowException) as error:
+        raise unreadable(path, error) from None
+
+
+def _rows_in(size: int | None, rows: int, columns: int) -> int:
+    return max(1, size // (8 * max(columns, 1)) if size else rows)
+
+
+def _without_empty_rows(table: pa.Table) -> pa.Table:
+    empty = np.ones(len(table), bool)
+    for column in table.itercolumns():
+        blank = pc.equal(pc.utf8_trim_whitespace(column), "") if column.type == pa.string() else False
+        empty &= pc.or_kleene(column.is_null(nan_is_null=True), blank).to_numpy()
+        if not empty.any():
+            return table
+    return table.filter(~empty)
 
 
 def _holds_numbers(kind: pa.DataType) -> bool:

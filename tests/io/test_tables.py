@@ -10,6 +10,7 @@ import pytest
 
 import fst
 from fst.io.phenotypes import read_phenotypes
+from fst.io.table import Table
 
 CLEAN = "IID\tLDL\tsite\n007\t1.5\tnorth\nNA\tNA\tsouth\n1e3\t-0.25\tNA\n"
 SAVED = {
@@ -84,3 +85,44 @@ def test_minus_nine_among_its_neighbours_is_a_value(tmp_path):
 def test_bad_tables_name_the_cause(tmp_path, content, message):
     with pytest.raises(fst.InputError, match=message):
         read(tmp_path / "x.tsv", content)
+
+
+def batches(source, **options):
+    return list(Table.batches(source, lambda names: "iid" in names, {"iid"}, "a column IID", **options))
+
+
+@pytest.mark.parametrize("suffix", ["txt", "gz"])
+@pytest.mark.parametrize("name", [*SAVED, "old Mac"])
+def test_batches_hold_the_rows_of_the_whole_table(tmp_path, name, suffix):
+    text = SAVED.get(name, CLEAN.replace("\n", "\r"))
+    content = text + ("\n" + text[text.rindex("\n" if name in SAVED else "\r", 0, text.index("007")) :]) * 40
+    path = tmp_path / f"x.{suffix}"
+    path.write_bytes(gzip.compress(content.encode()) if suffix == "gz" else content.encode())
+    (whole,) = batches(path, size=None)
+    for size in (7, 100):
+        parts = batches(path, size=size, columns=["ldl", "IID"])
+        assert len(parts) > 5 and {len(part.names) for part in parts} == {2}
+        assert [i for part in parts for i in part.text("iid")] == ["007", "NA", "1e3"] * 41
+        values = np.concatenate([part.numbers(part.require("LDL")) for part in parts])
+        np.testing.assert_array_equal(values, whole.numbers(whole.require("LDL")))
+
+
+def test_a_batch_names_its_row_in_the_file(tmp_path):
+    (tmp_path / "x").write_text("IID\tLDL\n" + "a\t1\n" * 500 + "b\thigh\n")
+    with pytest.raises(fst.InputError, match="data row 501"):
+        batches(tmp_path / "x", size=64)[-1].numbers("LDL")
+
+
+def test_parquet_and_data_frames(tmp_path):
+    frame = pd.DataFrame({"IID": ["007", "NA", "1e3"], "LDL": [1.5, None, -0.25]}, index=[4, 2, 9])
+    frame["site"] = ["north", "south", None]
+    frame.to_parquet(path := tmp_path / "x.parquet")
+    assert batches(path)[0].names == ["IID", "LDL", "site"]
+    for source in (path, frame):
+        parts = batches(source, size=16, columns=["iid", "ldl"])
+        assert [(part.names, part.text("iid")[0]) for part in parts] == [
+            (["IID", "LDL"], i) for i in frame.IID
+        ]
+    assert_clean(read(path, path.read_bytes()))
+    with pytest.raises(fst.InputError, match="cannot read .*x.parquet"):
+        read(path, path.read_bytes()[:-20])
