@@ -15,7 +15,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from fst.scanning.inputs import Inputs, Sources, name_list
+from fst.options.group import name_list
+from fst.scanning.inputs import Inputs, Sources
 from fst.scanning.record import Record
 
 R_SETS = 12  # R's packages are timed on this many sets, spread over the sizes, and scaled up
@@ -115,11 +116,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--peers", default="regenie", help="any of regenie, SKAT, FSTpackage, STAAR")
     arguments = parser.parse_args()
-    peers, scores = name_list(arguments.peers), [arguments.scores] if arguments.scores else []
-    traits, covariates = name_list(arguments.trait), name_list(arguments.covariates)
-    inputs = Sources(
-        arguments.genotypes, arguments.pheno, arguments.sets, scores, traits, covariates, []
-    ).read([], Record())
+    peers, inputs = name_list(arguments.peers), Sources.taken_from(dict(vars(arguments))).read([], Record())
 
     with TemporaryDirectory() as folder:
         timings = time_fst(arguments, Path(folder))

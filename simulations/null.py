@@ -15,7 +15,7 @@ from fst.association.set_tests import SAMPLED, TESTS
 from fst.errors import InputError, require_choice
 from fst.io.output import as_tsv, output_paths, write_together
 from fst.null.model import NullModel
-from fst.scanning.inputs import Names, name_list
+from fst.options.group import Names, name_list
 from simulations.intervals import clustered_interval
 from simulations.jobs import PROGRESS_SUFFIX, Rows, run_jobs
 from simulations.panel import Origin, Panel

@@ -16,14 +16,18 @@ from fst.carriers import Carriers
 from fst.errors import InputError, UnfitTrait
 from fst.io.output import check_writable
 from fst.io.table import Source
+from fst.null.counts import AlleleCounts
 from fst.null.design import Design, design_of
 from fst.null.fit import fit_null
 from fst.null.linear import fit_linear
 from fst.null.logistic import Separation, fit_logistic
 from fst.null.matrix import carriers_of
-from fst.null.model import AlleleCounts, NullModel
-from fst.scanning.inputs import Names, Sources, name_list, source_list
-from fst.scanning.one_set import KEPT, drop_reasons, require_max_maf
+from fst.null.model import NullModel
+from fst.options.cohort import CohortOptions
+from fst.options.group import Names
+from fst.options.testing import require_max_maf
+from fst.scanning.inputs import Sources
+from fst.scanning.one_set import KEPT, drop_reasons
 from fst.scanning.record import Record
 from simulations.cohort import PRESETS, simulate_cohort
 from simulations.traits import TraitKind
@@ -43,7 +47,10 @@ class Population:
     def fingerprint(self) -> str:
         digest = hashlib.sha256(pd.util.hash_pandas_object(self.covariates[self.usable]).to_numpy().tobytes())
         for _, carriers, scores in self.sets:
-            for array in (*carriers, np.array(self.max_maf) if scores is None else scores + self.max_maf):
+            for array in (
+                *carriers.entries,
+                np.array(self.max_maf) if scores is None else scores + self.max_maf,
+            ):
                 digest.update(array.tobytes())
         return digest.hexdigest()
 
@@ -83,18 +90,7 @@ class Origin:
             raise InputError(
                 "your own genotypes need a phenotype table, for the samples and covariates, and sets"
             )
-        covariates, categorical = name_list(self.covariates), name_list(self.categorical)
-        sources = Sources(
-            self.genotypes,
-            self.pheno,
-            self.sets,
-            source_list(self.scores),
-            [],
-            covariates,
-            categorical,
-            self.id_column,
-            self.phred,
-        )
+        sources = Sources.taken_from(dict(vars(self)))
         inputs = sources.read(outputs, Record())
         listed = [s for s in inputs.plan.sets if s.members.stop > s.members.start]
         sets = []
@@ -165,7 +161,7 @@ class Panel:
         plain = panel.expected_model(np.ones(len(predictor)))
         for name, carriers, scores in population.sets:
             counts = plain.count(carriers)
-            kept = np.flatnonzero(drop_reasons(counts, plain.n, population.max_maf) == KEPT)
+            kept = np.flatnonzero(drop_reasons(counts, plain.n, population.max_maf, CohortOptions()) == KEPT)
             starts, rows, values = plain.project(carriers, counts, kept)[0]
             if len(values):
                 genotypes = sparse.csr_array(

@@ -16,7 +16,7 @@ from fst.association.set_tests import TESTS, SetTests
 from fst.association.weights import frequency_weights, usable_scores
 from fst.errors import InputError
 from fst.io.output import as_tsv, output_paths, write_together
-from fst.scanning.inputs import Names
+from fst.options.group import Names
 from simulations.intervals import exact_interval
 from simulations.jobs import PROGRESS_SUFFIX, Rows, run_jobs
 from simulations.panel import Origin, Panel, PanelSet

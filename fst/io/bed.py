@@ -34,6 +34,7 @@ class BedReader:
         records, width = self._records[variants], self._width
         buffer = np.zeros(max(_BLOCK_BYTES // width, 1) * width + 8, np.uint8)
         starts = np.zeros(len(records) + 1, np.int64)
+        counts_alt = np.empty(len(records), bool)
         most = min(len(buffer) // width, len(records)) * self._sample_count
         samples, copies = np.empty(most, np.uint32), np.empty(most, np.float32)
         # Records that follow each other in the file are read together.
@@ -47,15 +48,26 @@ class BedReader:
                     if file.readinto(buffer[: count * width].data) != count * width:
                         raise InputError(f"{self._path} was cut short while it was being read")
                     found = _scan(
-                        buffer, self._sample_count, starts[first : first + count + 1], samples, copies
+                        buffer,
+                        self._sample_count,
+                        starts[first : first + count + 1],
+                        samples,
+                        copies,
+                        counts_alt[first:],
                     )
                     parts.append((samples[:found].copy(), copies[:found].copy()))
-        return Carriers.join(parts)._replace(starts=starts)
+        all_samples, all_copies = map(np.concatenate, zip(*parts, strict=True))
+        return Carriers(starts, all_samples, all_copies, counts_alt)
 
 
 @kernel
 def _scan(
-    buffer: np.ndarray, sample_count: int, starts: np.ndarray, samples: np.ndarray, copies: np.ndarray
+    buffer: np.ndarray,
+    sample_count: int,
+    starts: np.ndarray,
+    samples: np.ndarray,
+    copies: np.ndarray,
+    counts_alt: np.ndarray,
 ) -> int:
     """Write the entries of consecutive records, continue `starts`, and return the number written.
 
@@ -73,6 +85,7 @@ def _scan(
                 code = (words[i] >> np.uint64(probe)) & np.uint64(3)
                 votes += (code == 3) - (code == 0)
         common = ~np.uint64(0) if votes >= 0 else np.uint64(0)
+        counts_alt[record] = votes >= 0
         for i in range(word_count):
             word = words[i]
             if word == common:

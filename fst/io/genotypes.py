@@ -13,6 +13,7 @@ from fst.errors import InputError, examples
 from fst.io.bed import BedReader
 from fst.io.pgen import PgenReader
 from fst.io.plink_tables import read_samples, read_variants
+from fst.io.variants import Catalog
 
 # The reader, and the extensions that its sample table and its variant table may have.
 _FORMATS: dict[str, tuple[type[PgenReader | BedReader], tuple[str, ...], tuple[str, ...]]] = {
@@ -27,10 +28,9 @@ class Reader(Protocol):
 
 
 @dataclass(frozen=True)
-class Genotypes:
+class Genotypes(Catalog):
     paths: list[Path]  # the genotypes, then the files that go with them
     samples: pd.Index
-    variants: pd.DataFrame
     reader: Reader
 
 
@@ -43,7 +43,11 @@ def open_genotypes(name: str | PathLike[str]) -> Genotypes:
     if samples.has_duplicates:
         raise InputError(f"{sample_path} repeats sample IDs: {examples(samples[samples.duplicated()])}")
     return Genotypes(
-        [path, sample_path, variant_path], samples, variants, reader(path, len(samples), variants)
+        str(variant_path),
+        variants,
+        [path, sample_path, variant_path],
+        samples,
+        reader(path, len(samples), variants),
     )
 
 

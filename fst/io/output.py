@@ -1,7 +1,8 @@
 """Writing files so that none is ever seen half finished."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -43,18 +44,26 @@ def as_tsv(table: pd.DataFrame, users_text: Iterable[str]) -> str:
     )
 
 
-def write_together(contents: Mapping[Path, str | bytes]) -> None:
-    """Write all under temporary names, then rename them in order. The last one marks a finished run."""
-    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.part") for path in contents}
+@contextmanager
+def drafts(*paths: Path) -> Iterator[list[Path]]:
+    """Temporary names to write to, which are renamed in order once all are whole."""
+    temporary = [path.with_name(f".{path.name}.{os.getpid()}.part") for path in paths]
     try:
-        for path, draft in drafts.items():
-            with draft.open("wb") as file:
-                content = contents[path]
-                file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
-                file.flush()
+        yield temporary
+        for draft in temporary:
+            with draft.open("r+b") as file:
                 os.fsync(file.fileno())
-        for path, draft in drafts.items():
+        for draft, path in zip(temporary, paths, strict=True):
             draft.replace(path)
     finally:
-        for draft in drafts.values():
+        for draft in temporary:
             draft.unlink(missing_ok=True)
+
+
+def write_together(contents: Mapping[Path, str | bytes]) -> None:
+    """The last one to appear marks a finished run."""
+    with drafts(*contents) as temporary:
+        for draft, content in zip(temporary, contents.values(), strict=True):
+            draft.write_bytes(
+                content.encode(errors="backslashreplace") if isinstance(content, str) else content
+            )

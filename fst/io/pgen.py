@@ -35,7 +35,8 @@ class PgenReader:
         self.read(np.array([len(variants) - 1]))  # fails now if the file's end is missing
 
     def read(self, variants: np.ndarray) -> Carriers:
-        reader, entries = self._reader, []
+        reader = self._reader
+        entries: list[tuple[np.ndarray, np.ndarray, bool]] = []
         wanted = zip(
             *(x[variants].tolist() for x in (self._records, self._alleles, self._biallelic)), strict=True
         )
@@ -43,11 +44,12 @@ class PgenReader:
             for record, allele, biallelic in wanted:
                 try:
                     if biallelic and reader.has_sparse_dosages(record, 1):
-                        entries.append(reader.read_sparse_dosages32(record, 1))
+                        samples, copies = reader.read_sparse_dosages32(record, 1)
+                        entries.append((samples, copies, True))
                     elif biallelic and reader.has_sparse_dosages(record, 0):
                         samples, copies = reader.read_sparse_dosages32(record, 0)
                         copies[copies > 2] = -1  # for REF, pgenlib 0.95 gives a missing call as 2.00006
-                        entries.append((samples, copies))
+                        entries.append((samples, copies, False))
                     else:
                         reader.read_dosages(record, self._dosages, allele)
                         entries.append(entries_of(self._dosages))

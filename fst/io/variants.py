@@ -3,6 +3,8 @@
 A variant table has the columns chrom, pos, ref and alt, as `variant_table` normalises them.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -21,6 +23,22 @@ _CHROMOSOME_CODES = {
     "M": "MT",
 }
 _KEY = r"^(?P<chrom>.+?)[:_-](?P<pos>\d{1,12})[:_-](?P<ref>[^:_/>-]+|-)[:_/>-](?P<alt>[^:_/]+)$"
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """The variants that a run can test: those of a genotype file, or of several studies' summaries."""
+
+    label: str  # how messages name it
+    variants: pd.DataFrame  # a variant table, with an `id` column
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the sets may need of a genotype file, so that a reader can pass over the rest."""
+
+    names: pd.Series  # as `match_names` takes them
+    spans: pd.DataFrame  # chrom, start and end, as `match_spans` takes them
 
 
 def chromosomes(names: pd.Series) -> pd.Series:

@@ -16,7 +16,9 @@ def carrier_laws(
     many small dosages cannot hide a few true carriers.
     """
     sums = np.zeros((len(variants), 2, 4))
-    _add_powers(*carriers, variants, flipped, rows, risks, float(risks.sum()) if flipped.any() else 0.0, sums)
+    _add_powers(
+        *carriers.entries, variants, flipped, rows, risks, float(risks.sum()) if flipped.any() else 0.0, sums
+    )
     squares, cubes, fourths, weighted_risks = sums.transpose(2, 0, 1)
     divisor = np.where(squares > 0, squares, 1)
     step = np.where(squares[:, 1] > 0, 1, fourths[:, 0] / np.maximum(cubes[:, 0], 1e-300))

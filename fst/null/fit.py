@@ -11,9 +11,8 @@ from fst.null.design import design_of
 from fst.null.linear import fit_linear
 from fst.null.logistic import Separation, fit_logistic
 from fst.null.model import NullModel
-from fst.null.transform import TRANSFORMS
+from fst.options.model import FAMILIES, TRANSFORMS
 
-FAMILIES = ("auto", "linear", "logistic")
 # Control, then case. 1 and 2 are PLINK's codes.
 _CODINGS = [
     ("0", "1"),

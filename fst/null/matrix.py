@@ -21,12 +21,15 @@ def carriers_of(genotypes: Any, sample_count: int) -> Carriers:
             f"genotypes have shape {genotypes.shape}, but need a row for each of {sample_count} samples"
         )
     if genotypes.shape[1] == 0:
-        return Carriers(np.zeros(1, np.int64), np.empty(0, np.uint32), np.empty(0))
+        return Carriers(np.zeros(1, np.int64), np.empty(0, np.uint32), np.empty(0), np.empty(0, bool))
     if sparse:
         columns = genotypes.tocsc(copy=True)
         columns.sum_duplicates()
         return Carriers(
-            columns.indptr.astype(np.int64), columns.indices.astype(np.uint32), _copies(columns.data)
+            columns.indptr.astype(np.int64),
+            columns.indices.astype(np.uint32),
+            _copies(columns.data),
+            np.ones(columns.shape[1], bool),
         )
     blocks = (genotypes[:, start : start + _BLOCK] for start in range(0, genotypes.shape[1], _BLOCK))
     return Carriers.join([entries_of(variant) for block in blocks for variant in _copies(block.T)])

@@ -1,6 +1,5 @@
 """A fitted null model, and the scores of sparse genotypes under it."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,31 +12,12 @@ from fst.carriers import Carriers
 from fst.errors import InputError
 from fst.jit import kernel
 from fst.null.carrier_laws import carrier_laws
+from fst.null.counts import AlleleCounts, count_alleles
 from fst.null.design import Design
 from fst.null.firth import FirthEffect, firth_effect
 from fst.null.matrix import carriers_of
 
 _EXPLAINED = 1e-9  # a variant with less of its variance left than this is a function of the covariates
-
-
-@dataclass(frozen=True)
-class AlleleCounts:
-    """Per variant, among one model's samples."""
-
-    copies: np.ndarray  # of the counted allele, which need not be the minor one
-    called: np.ndarray
-
-    @property
-    def means(self) -> np.ndarray:
-        return self.copies / np.maximum(self.called, 1)
-
-    @property
-    def mac(self) -> np.ndarray:
-        return np.minimum(self.copies, 2 * self.called - self.copies)
-
-    @property
-    def maf(self) -> np.ndarray:
-        return self.mac / np.maximum(2 * self.called, 1)
 
 
 class NullModel:
@@ -88,25 +68,29 @@ class NullModel:
         return self.firth_carriers(*self._all_of(genotypes), weights)
 
     def count(self, carriers: Carriers) -> AlleleCounts:
-        copies, missing = _count(*carriers, self._arrays()[0])
-        return AlleleCounts(copies, self.n - missing)
+        return count_alleles(carriers, self._arrays()[0], self.n)
 
     def case_mac(self, carriers: Carriers, counts: AlleleCounts) -> np.ndarray:
         """Copies of each minor allele among the cases."""
-        copies, missing = _count(*carriers, self._arrays()[1])
-        return np.where(counts.means > 1, 2 * (np.count_nonzero(self.cases) - missing) - copies, copies)
+        among_cases = count_alleles(carriers, self._arrays()[1], int(np.count_nonzero(self.cases)))
+        return among_cases.minor_copies(counts.flipped)
 
-    def score_carriers(self, carriers: Carriers, counts: AlleleCounts, variants: np.ndarray) -> ScoreStats:
+    def score_carriers(
+        self, carriers: Carriers, counts: AlleleCounts, variants: np.ndarray, *, factored: bool = False
+    ) -> ScoreStats:
+        """With `factored`, cov is a `FactoredCovariance` even where a matrix would be faster."""
         genotypes, sums = self.project(carriers, counts, variants)
         rows, _, columns = self._arrays()
         cov = FactoredCovariance.of(genotypes, np.ascontiguousarray(sums[:, :-2]), columns[:, :-2])
         laws = (
-            None
-            if self.risks is None
-            else carrier_laws(carriers, variants, counts.means > 1, rows, self.risks)
+            None if self.risks is None else carrier_laws(carriers, variants, counts.flipped, rows, self.risks)
         )
         return ScoreStats(
-            sums[:, -2], cov.compact(), counts.maf[variants], mac=counts.mac[variants], laws=laws
+            sums[:, -2],
+            cov if factored else cov.compact(),
+            counts.maf[variants],
+            mac=counts.mac[variants],
+            laws=laws,
         )
 
     def firth_carriers(
@@ -143,7 +127,18 @@ class NullModel:
             np.empty(room),
         )
         sums = np.zeros((len(variants), columns.shape[1]))
-        _project(*carriers, variants, counts.means, row_of, columns, starts, rows, values, sums)
+        _project(
+            *carriers.entries,
+            variants,
+            counts.means,
+            counts.flipped,
+            row_of,
+            columns,
+            starts,
+            rows,
+            values,
+            sums,
+        )
         return Compressed(starts, rows[: starts[-1]], values[: starts[-1]]), sums
 
     def _arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -166,27 +161,13 @@ class NullModel:
 
 
 @kernel
-def _count(
-    starts: np.ndarray, samples: np.ndarray, copies: np.ndarray, row_of: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    totals, missing = np.empty(len(starts) - 1), np.empty(len(starts) - 1)
-    for j in range(len(totals)):
-        total, absent = 0.0, 0
-        for entry in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
-            included = row_of[samples[entry]] >= 0
-            total += included * max(copies[entry], 0)
-            absent += included & (copies[entry] < 0)
-        totals[j], missing[j] = total, absent
-    return totals, missing
-
-
-@kernel
 def _project(
     starts: np.ndarray,
     samples: np.ndarray,
     copies: np.ndarray,
     variants: np.ndarray,
     means: np.ndarray,
+    flipped: np.ndarray,
     row_of: np.ndarray,
     columns: np.ndarray,
     out_starts: np.ndarray,
@@ -199,7 +180,7 @@ def _project(
     for i in range(len(variants)):
         j, total, square = variants[i], sums[i], 0.0
         # The intercept absorbs the 2 in 2 - g, so counting the other allele only changes the sign.
-        sign = -1.0 if means[j] > 1 else 1.0
+        sign = -1.0 if flipped[j] else 1.0
         for entry in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
             if row_of[samples[entry]] >= 0:
                 value = sign * (means[j] if copies[entry] < 0 else copies[entry])

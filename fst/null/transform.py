@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-TRANSFORMS = ("rank-normal", "none")
 _TIED = 1e-12  # residuals this close, in standard deviations, differ only by rounding
 
 

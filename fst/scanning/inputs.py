@@ -3,33 +3,20 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any
 
-import pandas as pd
 import pyarrow
 
-from fst.io.genotypes import Genotypes, open_genotypes
+from fst.io.genotypes import Genotypes
 from fst.io.output import check_writable
-from fst.io.phenotypes import read_phenotypes
-from fst.io.scores import read_score_table
 from fst.io.sets import read_sets
-from fst.io.table import Source
-from fst.scanning.cohort import Cohort, match_samples
-from fst.scanning.plan import Plan, SetScores, attach_scores, plan_sets
+from fst.options.cohort import CohortOptions
+from fst.options.sets import ScoreOptions, SetOptions
+from fst.scanning.cohort import Cohort, read_cohort
+from fst.scanning.plan import Plan, plan_sets
 from fst.scanning.record import Record
-
-Names: TypeAlias = str | Sequence[str] | None
-
-
-def name_list(names: Names) -> list[str]:
-    parts = names.split(",") if isinstance(names, str) else [] if names is None else names
-    return [part.strip() for part in parts if part.strip()]
-
-
-def source_list(sources: Source | Sequence[Source] | None) -> list[Source]:
-    return [sources] if isinstance(sources, str | PathLike | pd.DataFrame) else list(sources or [])
+from fst.scanning.set_scores import SetScores, attach_scores, open_scores
 
 
 @dataclass(frozen=True)
@@ -42,38 +29,29 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Sources:
-    """The arguments of `scan` that say what to read."""
+    """The options that say what to read."""
 
-    genotypes: str | PathLike[str]
-    pheno: Source
-    sets: Source
-    scores: list[Source]
-    traits: list[str]
-    covariates: list[str]
-    categorical: list[str]
-    id_column: str | None = None
-    phred: bool = False
+    cohort: CohortOptions
+    sets: SetOptions
+    scores: ScoreOptions
+
+    @classmethod
+    def taken_from(cls, keywords: dict[str, Any]) -> "Sources":
+        return cls(*(group.taken_from(keywords) for group in (CohortOptions, SetOptions, ScoreOptions)))  # type: ignore[arg-type]
 
     def read(self, outputs: Sequence[Path], record: Record) -> Inputs:
         """Also checks that `outputs` can be written without replacing an input."""
+        paths = [*self.cohort.paths(), *self.sets.paths(), *self.scores.paths()]
+        record.detail(f"Inputs: {', '.join(map(str, paths))}")
+        check_writable(outputs, paths)
         with ThreadPoolExecutor(1) as background:
-            score_tables = background.map(read_score_table, self.scores)
-            genotypes = open_genotypes(self.genotypes)
-            tables = (
-                Path(s) for s in (self.pheno, self.sets, *self.scores) if not isinstance(s, pd.DataFrame)
-            )
-            paths = [*genotypes.paths, *tables]
-            record.detail(f"Inputs: {', '.join(map(str, paths))}")
-            record.detail(f"Covariates: {', '.join(self.covariates + self.categorical) or 'none'}")
-            check_writable(outputs, paths)
-            phenotypes = read_phenotypes(
-                self.pheno, self.traits, self.covariates, self.categorical, self.id_column, record.warn
-            )
-            cohort = match_samples(phenotypes, genotypes, record)
-            plan = plan_sets(read_sets(self.sets), genotypes, record)
+            score_tables = background.submit(open_scores, self.scores)
+            listing = read_sets(self.sets)
+            genotypes, cohort = read_cohort(self.cohort, listing.wanted(), record)
+            plan = plan_sets(listing, genotypes, record)
             scores = (
-                attach_scores(list(score_tables), self.phred, plan, genotypes, record)
-                if self.scores
+                attach_scores(score_tables.result(), self.scores, plan, genotypes, record)
+                if self.scores.scores
                 else None
             )
         pyarrow.default_memory_pool().release_unused()

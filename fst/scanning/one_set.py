@@ -8,17 +8,19 @@ import numpy as np
 
 from fst.association.run import SetResult, run_tests
 from fst.carriers import Carriers
-from fst.errors import InputError, require_choice
+from fst.errors import require_choice
 from fst.io.genotypes import Reader
+from fst.null.counts import AlleleCounts
 from fst.null.firth import FirthEffect
-from fst.null.model import AlleleCounts, NullModel
-from fst.scanning.cohort import Trait
-from fst.scanning.plan import Plan, SetScores, VariantSet
+from fst.null.model import NullModel
+from fst.options.cohort import CohortOptions
+from fst.scanning.plan import Plan, VariantSet
+from fst.scanning.quality import quality_failures
+from fst.scanning.set_scores import SetScores
+from fst.scanning.traits import Trait
 from fst.tails.quadform import METHODS
 
-MOST_MISSING = 0.05
-DROP_REASONS = ("missing_calls", "monomorphic", "maf_above_limit", "explained_by_covariates", "set_failed")
-KEPT = -1
+KEPT = ""
 FIRTH_BELOW = 0.01
 
 
@@ -32,9 +34,6 @@ class Options:
 
     def __post_init__(self) -> None:
         require_choice("p-value method", self.pvalue, METHODS)
-        require_max_maf(self.max_maf)
-        if self.seed < 0:
-            raise InputError(f"the seed must not be negative, as {self.seed} is")
 
 
 @dataclass
@@ -44,7 +43,7 @@ class Outcome:
     result: SetResult
     mac: float = 0.0
     dropped: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # the plan's members
-    reasons: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # places in DROP_REASONS
+    reasons: np.ndarray = field(default_factory=lambda: np.empty(0, object))
     case_mac: float = math.nan
     firth: FirthEffect | None = None
 
@@ -56,6 +55,7 @@ class SetTester:
     scores: SetScores | None
     traits: list[Trait]
     options: Options
+    cohort: CohortOptions
 
     def __call__(self, variant_set: VariantSet) -> list[Outcome]:
         members, tests = np.arange(variant_set.members.start, variant_set.members.stop), self.options.tests
@@ -68,19 +68,21 @@ class SetTester:
                 outcomes.append(Outcome(SetResult.untested("no_variants", tests)))
             else:
                 try:
-                    outcomes.append(self._test(variant_set.name, members, carriers, trait.model))
+                    outcomes.append(
+                        self._test(variant_set.name, members, carriers, trait.model_on(variant_set.chrom))
+                    )
                 except Exception as error:  # one bad set must not end a run of thousands
                     result = SetResult.untested("failed", tests, [f"{type(error).__name__}: {error}"])
-                    reasons = np.full(len(members), DROP_REASONS.index("set_failed"))
+                    reasons = np.full(len(members), "set_failed", object)
                     outcomes.append(Outcome(result, 0.0, members, reasons))
         return outcomes
 
     def _test(self, name: str, members: np.ndarray, carriers: Carriers, model: NullModel) -> Outcome:
         options, counts = self.options, model.count(carriers)
-        reasons = drop_reasons(counts, model.n, options.max_maf)
+        reasons = drop_reasons(counts, model.n, options.max_maf, self.cohort)
         kept = np.flatnonzero(reasons == KEPT)
         stats = model.score_carriers(carriers, counts, kept)
-        reasons[kept[stats.covariance.diagonal() <= 0]] = DROP_REASONS.index("explained_by_covariates")
+        reasons[kept[stats.covariance.diagonal() <= 0]] = "explained_by_covariates"
         seed = [options.seed, int.from_bytes(hashlib.sha256(name.encode()).digest()[:16])]
         scores = self.scores.of(members[kept]) if self.scores else None
         result = run_tests(stats, scores=scores, tests=options.tests, seed=seed, pvalue=options.pvalue)
@@ -93,16 +95,12 @@ class SetTester:
         return outcome
 
 
-def require_max_maf(max_maf: float) -> None:
-    if not 0 < max_maf <= 0.5:
-        raise InputError(f"the largest MAF must be above 0 and at most 0.5 (0.01 is 1%), not {max_maf}")
-
-
-def drop_reasons(counts: AlleleCounts, sample_count: int, max_maf: float) -> np.ndarray:
-    """Each variant's place in DROP_REASONS, or KEPT."""
-    failures = [
-        (sample_count - counts.called) / sample_count > MOST_MISSING,
-        counts.mac == 0,
-        counts.maf > max_maf,
-    ]
-    return np.where(np.any(failures, axis=0), np.argmax(failures, axis=0), KEPT)
+def drop_reasons(
+    counts: AlleleCounts, sample_count: int, max_maf: float, cohort: CohortOptions
+) -> np.ndarray:
+    """Each variant's reason, or KEPT."""
+    failures = quality_failures(counts, sample_count, cohort) | {
+        "monomorphic": counts.mac == 0,
+        "maf_above_limit": counts.maf > max_maf,
+    }
+    return np.select(list(failures.values()), np.array(list(failures), object), np.array(KEPT, object))

@@ -1,21 +1,15 @@
-"""Resolving the listed sets against the genotype file, and attaching the scores."""
+"""Resolving the listed sets against the variants that a run can test."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from fst.association.weights import from_phred
 from fst.errors import InputError, examples
-from fst.io.genotypes import Genotypes
-from fst.io.scores import look_up_scores
-from fst.io.table import Table
-from fst.io.variants import match_names
+from fst.io.sets import Listing
+from fst.io.variants import Catalog, match_names
 from fst.scanning.record import Record
-
-_FEWEST_SCORED = 0.05  # a table of another genome build still matches a few variants by chance
 
 
 @dataclass(frozen=True)
@@ -32,25 +26,18 @@ class Plan:
     sets: list[VariantSet]  # in genomic order
     variants: np.ndarray  # each member's row in the genotype file's variant table
     names: pd.Series  # each member as it was listed
+    masks: dict[str, np.ndarray] = field(default_factory=dict)  # which members each has; with none, "all"
+    weights: np.ndarray | None = None  # each member's, in place of the frequency weights
+    frequencies: np.ndarray | None = None  # each member's MAF from elsewhere, for the limits; NaN if unknown
 
 
-@dataclass(frozen=True)
-class SetScores:
-    names: pd.Index
-    values: np.ndarray  # scores x distinct variants
-    columns: np.ndarray  # each member's column
-
-    def of(self, members: np.ndarray) -> pd.DataFrame:
-        return pd.DataFrame(self.values[:, self.columns[members]].T, columns=self.names, copy=False)
-
-
-def plan_sets(listed: pd.DataFrame, genotypes: Genotypes, record: Record) -> Plan:
-    variants = genotypes.variants
+def plan_sets(listing: Listing, catalog: Catalog, record: Record) -> Plan:
+    listed, variants = listing.members, catalog.variants
     rows, found = match_names(listed.variant, variants)
     if not len(rows):
         first = variants.iloc[0]
         raise InputError(
-            f"no variant of the sets ({examples(listed.variant)}) is in {genotypes.paths[2]}, which "
+            f"no variant of the sets ({examples(listed.variant)}) is in {catalog.label}, which "
             f"starts with {first.id!r} at {first.chrom}:{first.pos}:{first.ref}:{first.alt}; "
             "is the genome build the same?"
         )
@@ -85,37 +72,6 @@ def plan_sets(listed: pd.DataFrame, genotypes: Genotypes, record: Record) -> Pla
         sets.append(VariantSet(name, slice(first, last), ",".join(spanned) or None, start, end))
     sets.sort(key=lambda s: (s.chrom is None, _natural(s.chrom or ""), s.start or 0, s.name))
     return Plan(sets, found, listed.variant.iloc[rows].reset_index(drop=True))
-
-
-def attach_scores(
-    tables: Sequence[Table], phred: bool, plan: Plan, genotypes: Genotypes, record: Record
-) -> SetScores:
-    distinct, columns = np.unique(plan.variants, return_inverse=True)
-    variants = genotypes.variants.iloc[distinct].reset_index(drop=True)
-    names: list[str] = []
-    blocks = []
-    for table in tables:
-        scores = look_up_scores(table, variants, record.warn)
-        matched = np.count_nonzero(scores.matched)
-        summary = f"{table.label} matches {matched:,} of the sets' {len(variants):,} genotyped variants"
-        share = matched / max(len(variants), 1)
-        if share < _FEWEST_SCORED:
-            raise InputError(f"{summary}; are the genome build and the variant names the same?")
-        (record.warn if share < 0.5 else record.info)(
-            f"Scores: {summary}, with {len(scores.names):,} scores."
-        )
-        if clashes := [name for name in scores.names if name in names]:
-            raise InputError(
-                f"more than one score table has {examples(clashes)}; give each score its own name"
-            )
-        for name, values in zip(scores.names, scores.values, strict=True):
-            if missing := np.count_nonzero(np.isnan(values)):
-                record.detail(f"Score {name}: missing for {missing:,} variants, which take their set's mean.")
-        names += scores.names
-        blocks.append(from_phred(scores.values) if phred else scores.values)
-    return SetScores(
-        pd.Index(names, dtype=object), blocks[0] if len(blocks) == 1 else np.vstack(blocks), columns
-    )
 
 
 def _natural(chrom: str) -> tuple[float, str]:

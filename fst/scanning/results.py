@@ -9,9 +9,9 @@ import pandas as pd
 
 from fst.association.set_tests import SCORE_WEIGHTED
 from fst.io.output import as_tsv
-from fst.scanning.cohort import Trait
 from fst.scanning.one_set import Outcome
 from fst.scanning.plan import VariantSet
+from fst.scanning.traits import Trait
 from fst.tails.quadform import SMALLEST_P
 
 

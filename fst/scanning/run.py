@@ -2,8 +2,8 @@
 
 import platform
 import time
-from collections.abc import Sequence
 from os import PathLike
+from typing import Any
 
 import numba
 import numpy as np
@@ -18,36 +18,27 @@ from fst.association.run import chosen_tests
 from fst.errors import InputError
 from fst.io.output import as_tsv, output_paths, write_together
 from fst.io.table import Source
-from fst.scanning.cohort import ModelOptions, fit_traits
-from fst.scanning.inputs import Names, Sources, name_list, source_list
-from fst.scanning.one_set import DROP_REASONS, Options, Outcome, SetTester
+from fst.options.group import Names, refuse_unknown
+from fst.options.model import ModelOptions
+from fst.options.testing import TestingOptions, WorkOptions
+from fst.scanning.inputs import Sources
+from fst.scanning.one_set import Options, Outcome, SetTester
 from fst.scanning.pool import map_threaded, thread_count
 from fst.scanning.record import Record
 from fst.scanning.results import headline_test, results_table, results_text
+from fst.scanning.traits import fit_traits
 
 
 def scan(
     genotypes: str | PathLike[str],
     pheno: Source,
     trait: Names,
-    sets: Source,
+    sets: Source | None = None,
     *,
-    covariates: Names = None,
-    categorical: Names = None,
-    scores: Source | Sequence[Source] | None = None,
-    tests: Names = None,
-    max_maf: float = 0.05,
-    transform: str = "rank-normal",
-    family: str = "auto",
-    case: str | None = None,
-    phred: bool = False,
-    pvalue: str = "contour",
-    id_column: str | None = None,
-    threads: int | None = None,
-    seed: int = 0,
     out: str | PathLike[str] | None = None,
     progress: bool = True,
     command: str | None = None,
+    **keywords: Any,
 ) -> pd.DataFrame:
     """Test every set for every trait, as `fst test` does, and return the results.
 
@@ -55,37 +46,28 @@ def scan(
     OUT.tsv, OUT.dropped.tsv and OUT.log, which records `command`. Messages go to the logger "fst".
     """
     started, record = time.perf_counter(), Record()
-    sources = Sources(
-        genotypes,
-        pheno,
-        sets,
-        source_list(scores),
-        name_list(trait),
-        name_list(covariates),
-        name_list(categorical),
-        id_column,
-        phred,
-    )
-    tests, threads = chosen_tests(tests, bool(sources.scores)), thread_count(threads)
-    headline = headline_test(tests, bool(sources.scores))
-    options, model_options = (
-        Options(tests, max_maf, pvalue, seed, headline),
-        ModelOptions(transform, family, case),
-    )
-    if not sources.traits:
+    keywords |= {"genotypes": genotypes, "pheno": pheno, "trait": trait, "sets": sets}
+    sources, model_options = Sources.taken_from(keywords), ModelOptions.taken_from(keywords)
+    testing, work = TestingOptions.taken_from(keywords), WorkOptions.taken_from(keywords)
+    refuse_unknown(keywords)
+    scored, threads = bool(sources.scores.scores), thread_count(work.threads)
+    tests = chosen_tests(testing.tests or None, scored)
+    headline = headline_test(tests, scored)
+    options = Options(tests, testing.max_maf, testing.pvalue, testing.seed, headline)
+    if not sources.cohort.trait:
         raise InputError("name at least one trait")
     outputs = [] if out is None else output_paths(out, ".dropped.tsv", ".log", ".tsv")
     record.detail(f"fst {__version__}; {_versions()}")
     record.detail(f"Command: {command or 'fst.scan'}")
     record.detail(
-        f"Options: tests {','.join(tests)}; max-maf {max_maf}; transform {transform}; "
-        f"pvalue {pvalue}; phred {phred}; seed {seed}; threads {threads}"
+        f"Options: tests {','.join(tests)}; max-maf {testing.max_maf}; transform {model_options.transform}; "
+        f"pvalue {testing.pvalue}; phred {sources.scores.phred}; seed {testing.seed}; threads {threads}"
     )
 
     with threadpool_limits(1, "blas"):
         inputs = sources.read(outputs, record)
         traits, plan = fit_traits(inputs.cohort, model_options, record), inputs.plan
-        tester = SetTester(inputs.genotypes.reader, plan, inputs.scores, traits, options)
+        tester = SetTester(inputs.genotypes.reader, plan, inputs.scores, traits, options, sources.cohort)
         # The largest sets start first, so that no thread finishes alone.
         by_size = sorted(plan.sets, key=lambda s: s.members.start - s.members.stop)
         done = {
@@ -117,7 +99,7 @@ def _record_filtered(tester: SetTester, outcomes: list[list[Outcome]], record: R
     set_names = np.array([variant_set.name for variant_set in tester.plan.sets], object)
     for trait, by_set in zip(tester.traits, zip(*outcomes, strict=True), strict=True):
         names = tester.plan.names.array.take(np.concatenate([outcome.dropped for outcome in by_set]))
-        reasons = np.array(DROP_REASONS, object)[np.concatenate([outcome.reasons for outcome in by_set])]
+        reasons = np.concatenate([outcome.reasons for outcome in by_set])
         record.drop("variant", names, reasons, trait.name, set_names.repeat([len(o.dropped) for o in by_set]))
 
 
