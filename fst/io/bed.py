@@ -17,7 +17,8 @@ _LOW_BITS = np.uint64(0x5555555555555555)
 
 class BedReader:
     def __init__(self, path: Path, sample_count: int, variants: pd.DataFrame) -> None:
-        self._path, self._sample_count, self._records = path, sample_count, variants.record.to_numpy()
+        self._path, self._sample_count = path.absolute(), sample_count
+        self._records = variants.record.to_numpy()
         self._width = (sample_count + 3) // 4
         with path.open("rb") as file:
             if file.read(len(_MAGIC)) != _MAGIC:

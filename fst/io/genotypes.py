@@ -32,6 +32,7 @@ class Genotypes(Catalog):
     paths: list[Path]  # the genotypes, then the files that go with them
     samples: pd.Index
     reader: Reader
+    families: pd.Index | None = None  # each sample's FID, if the file has them
 
 
 def open_genotypes(name: str | PathLike[str]) -> Genotypes:
@@ -39,7 +40,7 @@ def open_genotypes(name: str | PathLike[str]) -> Genotypes:
     path = _locate(Path(name))
     reader, sample_suffixes, variant_suffixes = _FORMATS[path.suffix]
     sample_path, variant_path = _companion(path, sample_suffixes), _companion(path, variant_suffixes)
-    samples, variants = pd.Index(read_samples(sample_path)), read_variants(variant_path)
+    (samples, families), variants = read_samples(sample_path), read_variants(variant_path)
     if samples.has_duplicates:
         raise InputError(f"{sample_path} repeats sample IDs: {examples(samples[samples.duplicated()])}")
     return Genotypes(
@@ -48,6 +49,7 @@ def open_genotypes(name: str | PathLike[str]) -> Genotypes:
         [path, sample_path, variant_path],
         samples,
         reader(path, len(samples), variants),
+        families,
     )
 
 

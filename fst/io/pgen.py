@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from threading import Lock
 
 import numpy as np
 import pandas as pd
@@ -10,37 +9,39 @@ import pgenlib
 
 from fst.carriers import Carriers, entries_of
 from fst.errors import InputError
+from fst.io.reopened import Reopened
 
 
-class PgenReader:
+class PgenReader(Reopened):
     def __init__(self, path: Path, sample_count: int, variants: pd.DataFrame) -> None:
-        self._path, self._records, self._alleles = (
-            path,
-            variants.record.to_numpy(),
-            variants.allele.to_numpy(),
-        )
+        self._path, self._sample_count = path.absolute(), sample_count
+        self._records = variants.record.to_numpy(np.uint32)
+        self._alleles = variants.allele.to_numpy(np.uint8)
+        self._biallelic = np.bincount(self._records)[self._records] == 1
+        super().__init__()
+        self.read(np.array([len(variants) - 1]))  # fails now if the file's end is missing
+
+    def _open(self) -> pgenlib.PgenReader:
         alt_counts = np.bincount(self._records)
-        self._biallelic = alt_counts[self._records] == 1
         offsets = None if self._biallelic.all() else np.cumsum([0, *(alt_counts + 1)]).astype(np.uintp)
-        self._dosages = np.empty(sample_count, np.float32)
-        # One reader and a lock: threads that took turns with the GIL at every variant would be slower.
-        self._lock = Lock()
         try:
-            self._reader = pgenlib.PgenReader(os.fsencode(path), sample_count, len(alt_counts), None, offsets)
+            return pgenlib.PgenReader(
+                os.fsencode(self._path), self._sample_count, len(alt_counts), None, offsets
+            )
         except RuntimeError as error:
             cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
             raise InputError(
-                f"{path} is truncated, damaged, or does not belong with its .pvar and .psam: {cause}".strip()
+                f"{self._path} is truncated, damaged, or does not belong with its .pvar and .psam: "
+                f"{cause}".strip()
             ) from None
-        self.read(np.array([len(variants) - 1]))  # fails now if the file's end is missing
 
     def read(self, variants: np.ndarray) -> Carriers:
-        reader = self._reader
+        dosages = np.empty(self._sample_count, np.float32)
         entries: list[tuple[np.ndarray, np.ndarray, bool]] = []
         wanted = zip(
             *(x[variants].tolist() for x in (self._records, self._alleles, self._biallelic)), strict=True
         )
-        with self._lock:
+        with self._handle() as reader:
             for record, allele, biallelic in wanted:
                 try:
                     if biallelic and reader.has_sparse_dosages(record, 1):
@@ -51,8 +52,8 @@ class PgenReader:
                         copies[copies > 2] = -1  # for REF, pgenlib 0.95 gives a missing call as 2.00006
                         entries.append((samples, copies, False))
                     else:
-                        reader.read_dosages(record, self._dosages, allele)
-                        entries.append(entries_of(self._dosages))
+                        reader.read_dosages(record, dosages, allele)
+                        entries.append(entries_of(dosages))
                 except RuntimeError:
                     raise InputError(
                         f"{self._path} is truncated or damaged at variant {record + 1:,}"

@@ -11,13 +11,14 @@ from fst.io.variants import variant_table
 _BIM_COLUMNS = {6: ("chrom", "id", "cm", "pos", "alt", "ref"), 5: ("chrom", "id", "pos", "alt", "ref")}
 
 
-def read_samples(path: Path) -> pd.Series:
-    """The IIDs."""
+def read_samples(path: Path) -> tuple[pd.Index, pd.Index | None]:
+    """The IIDs, and the FIDs if there are any."""
 
     def fam_columns(count: int) -> list[str] | None:
         return ["fid", "iid", *map(str, range(count - 2))] if count >= 5 else None
 
-    return Table.read(path, lambda names: "iid" in names, {"iid"}, "the column IID", fam_columns).text("iid")
+    table = Table.read(path, lambda names: "iid" in names, {"fid", "iid"}, "the column IID", fam_columns)
+    return pd.Index(table.text("iid")), pd.Index(table.text("fid")) if table.find("fid") else None
 
 
 def read_variants(path: Path) -> pd.DataFrame:

@@ -20,6 +20,7 @@ class Cohort:
     traits: pd.DataFrame
     covariates: pd.DataFrame
     usable: np.ndarray  # listed, with every covariate
+    families: pd.Index | None = None  # each sample's FID, if the genotype file has them
 
 
 def read_cohort(options: CohortOptions, wanted: Wanted | None, record: Record) -> tuple[Genotypes, Cohort]:
@@ -58,4 +59,4 @@ def match_samples(phenotypes: Phenotypes, genotypes: Genotypes, record: Record) 
     record.drop("sample", genotyped[shared & ~usable], "missing_covariate")
     for name, values in covariates[usable].select_dtypes(exclude="number").items():
         record.info(f"Covariate {name}: {values.nunique():,} categories.")
-    return Cohort(traits, covariates, usable)
+    return Cohort(traits, covariates, usable, genotypes.families)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pgenlib
@@ -13,7 +15,7 @@ def variant_table(m):
 
 
 def assert_reads(path, g, rows, atol=0.0):
-    carriers = open_genotypes(path).reader.read(np.array(rows))
+    carriers = pickle.loads(pickle.dumps(open_genotypes(path).reader)).read(np.array(rows))
     for j, row in enumerate(rows):
         entries, column = slice(*carriers.starts[j : j + 2]), np.zeros(len(g))
         column[carriers.samples[entries]] = carriers.copies[entries]
