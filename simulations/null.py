@@ -127,10 +127,10 @@ class _Run:
     def _screen(self, kind: TraitKind, means: np.ndarray, index: int) -> Screen:
         with self._locks[index]:
             if (kind.case_share, index) not in self._screens:
-                expected = self.panel.expected_model(
-                    means * (1 - means) if kind.case_share else np.ones(len(means))
+                weights = means * (1 - means) if kind.case_share else np.ones(len(means))
+                self._screens[kind.case_share, index] = Screen(
+                    self.panel.sets[index], self.panel.expected_model(weights), weights, self._tests
                 )
-                self._screens[kind.case_share, index] = Screen(self.panel.sets[index], expected, self._tests)
         return self._screens[kind.case_share, index]
 
     def _test(

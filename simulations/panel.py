@@ -155,18 +155,19 @@ class Panel:
             )
         used = np.zeros(len(population.usable), bool)
         used[rng.permutation(people)[:samples]] = True
-        design = design_of(population.covariates[used])
-        predictor = design.basis[:, 1:] @ rng.choice([-1, 1], design.basis.shape[1] - 1)
+        design = design_of(population.covariates, used)
+        predictor = design.basis()[:, 1:] @ rng.choice([-1, 1], design.mixing.shape[1] - 1)
         panel = cls(population.covariates, used, design, predictor * _COVARIATE_SD / (predictor.std() or 1))
         plain = panel.expected_model(np.ones(len(predictor)))
         for name, carriers, scores in population.sets:
             counts = plain.count(carriers)
             kept = np.flatnonzero(drop_reasons(counts, plain.n, population.max_maf, CohortOptions()) == KEPT)
-            starts, rows, values = plain.project(carriers, counts, kept)[0]
-            if len(values):
-                genotypes = sparse.csr_array(
-                    (values.astype(np.float32), rows.astype(np.int32), starts), (len(kept), plain.n)
-                )
+            starts, rows, values = plain.minor_alleles(carriers, counts, kept)
+            varying = plain.score_carriers(carriers, counts, kept, factored=True).covariance.diagonal() > 0
+            if varying.any():
+                values = (values * np.repeat(varying, np.diff(starts))).astype(np.float32)
+                genotypes = sparse.csr_array((values, rows.astype(np.int32), starts), (len(kept), plain.n))
+                genotypes.eliminate_zeros()
                 panel.sets.append(
                     PanelSet(
                         name, carriers, counts, kept, None if scores is None else scores[kept], genotypes
@@ -178,7 +179,7 @@ class Panel:
 
     def expected_model(self, weights: np.ndarray) -> NullModel:
         """With these variances, and scores of zero."""
-        return NullModel(self.used, self.design, np.zeros(len(weights)), weights)
+        return NullModel.weighted(self.design, np.zeros(len(weights)), weights)
 
     def draw(self, kind: TraitKind, means: np.ndarray, rng: np.random.Generator) -> NullModel:
         """A new trait, fitted as `fit_null` does by default but with the design made once."""
@@ -186,10 +187,10 @@ class Panel:
         if not kind.case_share:
             # New IDs, or every trait would break its ties in the same way.
             ids = pd.RangeIndex(len(values)) + int(rng.integers(2**62))
-            return fit_linear(values, self.design, self.used, "rank-normal", ids)
+            return fit_linear(values, self.design, "rank-normal", ids)
         if values.any() and not values.all():
             with suppress(Separation):
-                return fit_logistic(values > 0, self.design, self.used)
+                return fit_logistic(values > 0, self.design)
         everyone = np.full(len(self.used), np.nan)
         everyone[self.used] = values
         try:

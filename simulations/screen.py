@@ -44,9 +44,10 @@ class Batch:
         for i, model in enumerate(models):
             people = slice(None) if model.n == arrays.shape[2] else model.used[used]
             if model.risks is None:
-                arrays[0, i] = model.residuals / math.sqrt(model.weights[0])
+                arrays[0, i] = model.residuals * math.sqrt(model.residual_variance)
             else:
-                arrays[:, i, people] = model.residuals, model.weights, model.weights * (1 - 2 * model.risks)
+                weights = model.risks * (1 - model.risks)
+                arrays[:, i, people] = model.residuals, weights, weights * (1 - 2 * model.risks)
         return cls(*(np.ascontiguousarray(array.T) for array in arrays))
 
 
@@ -100,16 +101,16 @@ class _Rows:
 
 
 class Screen:
-    def __init__(self, panel_set: PanelSet, expected: NullModel, tests: Sequence[str]) -> None:
+    def __init__(
+        self, panel_set: PanelSet, expected: NullModel, weights: np.ndarray, tests: Sequence[str]
+    ) -> None:
         self._tests, self.reference = tests, panel_set.tests(expected, tests)
         reference, weighting = self.reference, self.reference.weighting
         genotypes = panel_set.genotypes[reference.used]
         unit = (1 / reference.sd)[:, None]
         self._powers = [genotypes.multiply(unit).tocsr().astype(np.float32)]
         squares = genotypes.power(2)
-        self._powers.append(
-            squares.multiply(1 / (squares @ expected.weights)[:, None]).tocsr().astype(np.float32)
-        )
+        self._powers.append(squares.multiply(1 / (squares @ weights)[:, None]).tocsr().astype(np.float32))
         self._powers.append(self._powers[0].multiply(self._powers[1]).tocsr())
 
         plain = weighting.frequency[None]

@@ -1,6 +1,6 @@
 """From named covariates to an orthonormal basis of the space that they span."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -10,34 +10,68 @@ from fst.errors import InputError, UnfitTrait
 
 MOST_COLUMNS = 1000
 _ALIASED = 1e-11  # share of a column's variance that the columns before it leave unexplained
+_WELL_SPREAD = 1e-4  # the least share of a direction's length that a trait's samples must have to share it
 
 
 @dataclass(frozen=True)
 class Design:
-    basis: np.ndarray  # samples x rank; the first column is constant
-    aliased: list[str]  # columns that add nothing to those before them
-    names: list[str]  # of the other columns
-    coefficients: np.ndarray  # basis[:, 1:] = those columns, centred and of length one, @ coefficients
+    """Small, but for `columns`, which the traits of a run share."""
 
-    def residuals(self, values: np.ndarray) -> np.ndarray:
-        centred = values - values.mean()
-        return centred - self.basis @ (centred @ self.basis)
+    used: np.ndarray
+    columns: np.ndarray  # a row for everyone
+    mixing: np.ndarray  # the basis is columns[used] @ mixing; its first column is constant
+    aliased: list[str]  # covariates that add nothing to those before them
+    names: list[str]  # of the others
+    coefficients: np.ndarray  # basis[:, 1:] = those, centred and of length one, @ coefficients
+
+    def basis(self) -> np.ndarray:
+        """Used samples x rank, made anew."""
+        return (self.columns if self.used.all() else self.columns.compress(self.used, axis=0)) @ self.mixing
+
+    def whitener(self, gram: np.ndarray) -> np.ndarray:
+        """What makes weighted columns orthonormal, from their products with each other."""
+        return self.mixing @ _whitener(self.mixing.T @ gram @ self.mixing)
 
     def spare_samples(self, label: str) -> int:
-        if (spare := self.basis.shape[0] - self.basis.shape[1]) < 2:
-            raise UnfitTrait(f"{label} has {len(self.basis)} usable samples, too few for its covariates")
+        count = int(np.count_nonzero(self.used))
+        if (spare := count - self.mixing.shape[1]) < 2:
+            raise UnfitTrait(f"{label} has {count} usable samples, too few for its covariates")
         return spare
 
     def columns_behind(self, predictor: np.ndarray) -> list[str]:
         """The names of the columns that mainly make up a linear predictor."""
-        sizes = np.abs(self.coefficients @ (predictor @ self.basis[:, 1:]))
+        sizes = np.abs(self.coefficients @ (predictor @ self.basis()[:, 1:]))
         return [name for name, size in zip(self.names, sizes, strict=True) if size >= 0.2 * sizes.max()]
 
 
-def design_of(covariates: pd.DataFrame) -> Design:
-    """Columns that are not numeric are categories. No value may be missing."""
-    names, columns = _numeric_columns(covariates)
-    size = len(covariates)
+class Covariates:
+    """The designs of traits that each have some of the samples in `pool`."""
+
+    def __init__(self, table: pd.DataFrame, pool: np.ndarray) -> None:
+        self.table, self.usable = table, pool & table.notna().all(axis=1).to_numpy()
+        self._whole = design_of(table, self.usable) if self.usable.any() else None
+
+    def design(self, used: np.ndarray) -> Design:
+        assert (whole := self._whole)
+        if np.array_equal(used, whole.used):
+            return whole
+        rows = whole.columns.compress(used, axis=0)
+        lengths, axes = np.linalg.eigh(gram := rows.T @ rows)
+        if lengths[0] > _WELL_SPREAD:
+            mixing = _whitener(gram)
+            return replace(whole, used=used, mixing=mixing, coefficients=whole.coefficients @ mixing[1:, 1:])
+        own, axes, lengths = design_of(self.table, used), axes[:, ::-1], lengths[::-1]
+        rank = own.mixing.shape[1]
+        if rank < len(lengths) and lengths[rank - 1] > _WELL_SPREAD and lengths[rank] < 1e-13:
+            # Such as sex, for a trait of women.
+            inverse = axes[:, :rank] / lengths[:rank] @ axes[:, :rank].T
+            return replace(own, columns=whole.columns, mixing=inverse @ (whole.columns.T @ own.columns))
+        return own
+
+
+def design_of(covariates: pd.DataFrame, used: np.ndarray) -> Design:
+    """Columns that are not numeric are categories. No value of a used sample may be missing."""
+    names, columns = _numeric_columns(covariates[used])
     constant = columns.max(axis=1) == columns.min(axis=1)
     columns -= columns.mean(axis=1, keepdims=True)
     gram = columns @ columns.T
@@ -45,12 +79,22 @@ def design_of(covariates: pd.DataFrame) -> Design:
     kept = _independent(gram / lengths / lengths[:, None])
     rows, coefficients = columns[kept], np.diag(lengths[kept])
     for _ in range(2):  # the second Cholesky pass mends what the first loses to rounding
-        whitener = np.linalg.inv(np.linalg.cholesky(rows @ rows.T))
-        rows, coefficients = whitener @ rows, coefficients @ whitener.T
+        whitener = _whitener(rows @ rows.T)
+        rows, coefficients = whitener.T @ rows, coefficients @ whitener
         rows -= rows.mean(axis=1, keepdims=True)
-    basis = np.empty((size, len(rows) + 1))
-    basis[:, 0], basis[:, 1:] = size**-0.5, rows.T
-    return Design(basis, list(compress(names, ~kept)), list(compress(names, kept)), coefficients)
+    basis = np.zeros((len(used), len(rows) + 1))
+    basis[used, 0], basis[used, 1:] = rows.shape[1] ** -0.5, rows.T
+    aliased, names = list(compress(names, ~kept)), list(compress(names, kept))
+    return Design(used, basis, np.eye(basis.shape[1]), aliased, names, coefficients)
+
+
+def residuals_of(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    centred = values - values.mean()
+    return centred - basis @ (centred @ basis)
+
+
+def _whitener(gram: np.ndarray) -> np.ndarray:
+    return np.linalg.inv(np.linalg.cholesky(gram)).T
 
 
 def _numeric_columns(covariates: pd.DataFrame) -> tuple[list[str], np.ndarray]:

@@ -1,17 +1,22 @@
 """`fit_null`: from a trait and its covariates to the null model of the right family."""
 
+import logging
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fst.errors import InputError, UnfitTrait, examples, require_choice
-from fst.null.design import design_of
+from fst.errors import InputError, UnfitTrait, examples
+from fst.null.design import Covariates
 from fst.null.linear import fit_linear
 from fst.null.logistic import Separation, fit_logistic
 from fst.null.model import NullModel
-from fst.options.model import FAMILIES, TRANSFORMS
+from fst.options.model import ModelOptions
+
+if TYPE_CHECKING:
+    from fst.null.kinship import Kinship
 
 # Control, then case. 1 and 2 are PLINK's codes.
 _CODINGS = [
@@ -33,15 +38,16 @@ def fit_null(
     family: str = "auto",
     case: object = None,
     sample_ids: Sequence[object] | None = None,
+    kinship: Any = None,
 ) -> NullModel:
     """Fit a trait on covariates and an intercept. Samples with a missing value (NaN) are left out.
 
     Rows are matched by position, here and in `NullModel.score`. A DataFrame's text and category
     columns are categorical. A trait with two values gets the logistic model, and no transform; `case`
     says which is the case. `sample_ids` seed the breaking of ties; the default is y's index.
+    `kinship`, a dense or sparse relationship matrix with a diagonal near 1, makes the model a mixed one.
     """
-    require_choice("transform", transform, TRANSFORMS)
-    require_choice("family", family, FAMILIES)
+    options = ModelOptions(transform, family, None if case is None else _text(case))
     if np.ndim(y) != 1:
         raise InputError(f"y has shape {np.shape(y)}, but must be one trait: a value per sample")
     trait, table = pd.Series(y).infer_objects(), pd.DataFrame(covariates).infer_objects()
@@ -50,8 +56,29 @@ def fit_null(
     ids = trait.index if sample_ids is None else pd.Index(sample_ids)
     if not len(trait) == len(table) == len(ids):
         raise InputError(f"y has {len(trait)} samples, the covariates {len(table)} and the IDs {len(ids)}")
+    relatives = None
+    if kinship is not None:
+        from fst.null.kinship import Kinship
+
+        relatives = Kinship.of(kinship, ids, logging.getLogger("fst").warning)
+    return fit_trait(trait.set_axis(ids), Covariates(table, trait.notna().to_numpy()), options, relatives)
+
+
+def fit_trait(
+    trait: pd.Series, covariates: Covariates, options: ModelOptions, kinship: "Kinship | None" = None
+) -> NullModel:
+    """`trait` is indexed by sample ID. Its covariates and kinship may serve other traits too."""
     label = "the trait" if trait.name is None else f"trait {trait.name!r}"
-    used = trait.notna().to_numpy() & table.notna().all(axis=1).to_numpy()
+    plain = _fit_unrelated(trait, covariates, options, label)
+    if kinship is None:
+        return plain
+    from fst.null.mixed import fit_mixed
+
+    return fit_mixed(plain, kinship, label)
+
+
+def _fit_unrelated(trait: pd.Series, covariates: Covariates, options: ModelOptions, label: str) -> NullModel:
+    family, used = options.family, trait.notna().to_numpy() & covariates.usable
     levels = trait[used].unique()
     if len(levels) < 2:
         raise UnfitTrait(
@@ -67,9 +94,9 @@ def fit_null(
         values = trait[used].to_numpy(float)
         if np.isinf(values).any():
             raise InputError(f"{label} has an infinite value")
-        return fit_linear(values, design_of(table[used]), used, transform, ids[used], label)
-    case = _case_level(list(levels), case, label)
-    model = _fit_unseparated((trait == case).fillna(False).to_numpy(bool), table, used, label)
+        return fit_linear(values, covariates.design(used), options.transform, trait.index[used], label)
+    case = _case_level(list(levels), options.case, label)
+    model = _fit_unseparated((trait == case).fillna(False).to_numpy(bool), covariates, used, label)
     model.case = _text(case)
     return model
 
@@ -94,13 +121,13 @@ def _case_level(levels: list[object], case: object, label: str) -> object:
     raise InputError(f"{label} has the values {examples(sorted(by_name))}; say which is the case with --case")
 
 
-def _fit_unseparated(cases: np.ndarray, table: pd.DataFrame, used: np.ndarray, label: str) -> NullModel:
+def _fit_unseparated(cases: np.ndarray, covariates: Covariates, used: np.ndarray, label: str) -> NullModel:
     """Samples whose outcome a covariate gives away add nothing to any score, so they can be set aside."""
     used, culprits = used.copy(), list[str]()
     while True:
-        design = design_of(table[used])
+        design = covariates.design(used.copy())
         try:
-            model = fit_logistic(cases[used], design, used, label)
+            model = fit_logistic(cases[used], design, label)
         except Separation as separation:
             culprits += design.columns_behind(separation.direction)
             used[np.flatnonzero(used)[separation.samples]] = False

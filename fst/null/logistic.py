@@ -20,10 +20,12 @@ class Separation(Exception):
         self.direction, self.samples = direction, np.abs(direction) > 1e-3 * np.abs(direction).max()
 
 
-def fit_logistic(cases: np.ndarray, design: Design, used: np.ndarray, label: str = "the trait") -> NullModel:
-    """By Newton's method. `cases` and `design` cover the samples that `used` marks."""
+def fit_logistic(
+    cases: np.ndarray, design: Design, label: str = "the trait", offset: np.ndarray | float = 0.0
+) -> NullModel:
+    """By Newton's method. `cases` and `offset` cover the design's samples."""
     design.spare_samples(label)
-    basis, predictor = design.basis, np.full(len(cases), logit(cases.mean()))
+    basis, predictor = design.basis(), np.full(len(cases), logit(cases.mean()) - np.mean(offset)) + offset
     fit = log_likelihood(cases, predictor)
     for _ in range(_MOST_STEPS):
         risks = expit(predictor)
@@ -37,7 +39,7 @@ def fit_logistic(cases: np.ndarray, design: Design, used: np.ndarray, label: str
             if np.abs(step).max() > 0.1:  # nothing is left to gain, yet the steps do not shrink
                 raise Separation(step)
             risks = np.clip(expit(predictor + step), 1e-14, 1 - 1e-14)
-            return NullModel(used, design, cases - risks, risks * (1 - risks), risks)
+            return NullModel.weighted(design, cases - risks, risks * (1 - risks), risks)
         while (moved := log_likelihood(cases, predictor + step)) < fit - 1e-7:
             step /= 2
         predictor, fit = predictor + step, moved

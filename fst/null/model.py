@@ -1,6 +1,6 @@
 """A fitted null model, and the scores of sparse genotypes under it."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,39 +13,52 @@ from fst.errors import InputError
 from fst.jit import kernel
 from fst.null.carrier_laws import carrier_laws
 from fst.null.counts import AlleleCounts, count_alleles
-from fst.null.design import Design
+from fst.null.design import Design, residuals_of
 from fst.null.firth import FirthEffect, firth_effect
 from fst.null.matrix import carriers_of
+from fst.null.roots import Basis, DiagonalRoot, Root
 
 _EXPLAINED = 1e-9  # a variant with less of its variance left than this is a function of the covariates
 
 
 class NullModel:
-    """Made by `fit_null`, for the samples that `used` marks. With W = diag(weights):
+    """Made by `fit_null`, for the samples that `used` marks. With R the root of the inverse variance:
 
-    u = G' residuals, and cov = G'WG less its projection on the covariates.
+    u = G' residuals, and cov = G'R'RG less its projection on the covariates. `variance_components` has
+    the variances "genetic", per unit of the relationship matrix, and "residual", and `residual_variance`
+    is their total. For a binary trait the first is in log odds, and the other two are 1.
     """
 
     def __init__(
         self,
-        used: np.ndarray,
         design: Design,
         residuals: np.ndarray,
-        weights: np.ndarray,
+        root: Root,
+        whitener: np.ndarray,
         risks: np.ndarray | None = None,
     ) -> None:
-        self.used, self.n, self.residuals, self.weights, self.risks = (
-            used,
-            len(residuals),
-            residuals,
-            weights,
-            risks,
-        )
+        """`whitener` makes R times the design's columns orthonormal."""
+        self.design, self.used, self.n = design, design.used, len(residuals)
+        self.residuals, self.risks = residuals, risks
+        self.variance_components = {"genetic": 0.0, "residual": 1.0}
+        self.residual_variance = 1.0
         self.aliased = design.aliased  # covariates that were dropped
         self.case: str | None = None  # the value that marks a case
         self.separating: list[str] = []  # covariates for whose sake samples were set aside
-        self._design = design
-        self._prepared: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+        self._root, self._whitener = root, whitener
+        self._rows = np.where(self.used, np.cumsum(self.used, dtype=np.int32) - 1, np.int32(-1))
+        self._case_rows: np.ndarray | None = None
+
+    @classmethod
+    def weighted(
+        cls, design: Design, residuals: np.ndarray, weights: np.ndarray, risks: np.ndarray | None = None
+    ) -> "NullModel":
+        """Of independent samples, whose inverse variances are `weights`."""
+        root, everyone = np.sqrt(weights), np.zeros(len(design.used))
+        everyone[design.used] = root
+        scaled = design.columns * everyone[:, None]
+        whitener = design.whitener(scaled.T @ scaled)
+        return cls(design, residuals, DiagonalRoot(root, design.columns), whitener, risks)
 
     @property
     def family(self) -> str:
@@ -68,29 +81,31 @@ class NullModel:
         return self.firth_carriers(*self._all_of(genotypes), weights)
 
     def count(self, carriers: Carriers) -> AlleleCounts:
-        return count_alleles(carriers, self._arrays()[0], self.n)
+        return count_alleles(carriers, self._rows, self.n)
 
     def case_mac(self, carriers: Carriers, counts: AlleleCounts) -> np.ndarray:
         """Copies of each minor allele among the cases."""
-        among_cases = count_alleles(carriers, self._arrays()[1], int(np.count_nonzero(self.cases)))
+        if self._case_rows is None:
+            self._case_rows = np.where(self.cases[self._rows], self._rows, np.int32(-1))
+        among_cases = count_alleles(carriers, self._case_rows, int(np.count_nonzero(self.cases)))
         return among_cases.minor_copies(counts.flipped)
 
     def score_carriers(
         self, carriers: Carriers, counts: AlleleCounts, variants: np.ndarray, *, factored: bool = False
     ) -> ScoreStats:
         """With `factored`, cov is a `FactoredCovariance` even where a matrix would be faster."""
-        genotypes, sums = self.project(carriers, counts, variants)
-        rows, _, columns = self._arrays()
-        cov = FactoredCovariance.of(genotypes, np.ascontiguousarray(sums[:, :-2]), columns[:, :-2])
-        laws = (
-            None if self.risks is None else carrier_laws(carriers, variants, counts.flipped, rows, self.risks)
-        )
+        genotypes, u = self._minor_alleles(carriers, counts, variants)
+        whitened, sums, squares = self._root.times(genotypes, self._rows)
+        low_rank = sums @ self._whitener
+        if (explained := squares - np.vecdot(low_rank, low_rank) <= _EXPLAINED * squares).any():
+            u[explained], low_rank[explained] = 0, 0
+            whitened.values[np.repeat(explained, np.diff(whitened.starts))] = 0
+        basis = Basis(self._root, self._rows, self._whitener, (self.n, low_rank.shape[1]))
+        cov = FactoredCovariance.of(whitened, low_rank, cast(np.ndarray, basis))
+        risks = self.risks
+        laws = None if risks is None else carrier_laws(carriers, variants, counts.flipped, self._rows, risks)
         return ScoreStats(
-            sums[:, -2],
-            cov if factored else cov.compact(),
-            counts.maf[variants],
-            mac=counts.mac[variants],
-            laws=laws,
+            u, cov if factored else cov.compact(), counts.maf[variants], mac=counts.mac[variants], laws=laws
         )
 
     def firth_carriers(
@@ -103,65 +118,36 @@ class NullModel:
             if weights is None
             else vector("weights", weights, len(variants))
         )
-        starts, rows, values = self.project(carriers, counts, variants)[0]
-        burden = np.bincount(rows, values * np.repeat(weights, np.diff(starts)), self.n) / np.sqrt(
-            self.weights
-        )
-        if not burden.any():
+        starts, rows, values = self.minor_alleles(carriers, counts, variants)
+        burden = np.bincount(rows, values * np.repeat(weights, np.diff(starts)), self.n)
+        basis = self.design.basis()
+        if np.square(residuals_of(burden, basis)).sum() <= _EXPLAINED * (burden @ burden):
             raise InputError("the burden does not vary, so it has no effect to estimate")
-        return firth_effect(self.cases, self._design.basis, self.risks, burden)
+        return firth_effect(self.cases, basis, self.risks, burden)
+
+    def minor_alleles(self, carriers: Carriers, counts: AlleleCounts, variants: np.ndarray) -> Compressed:
+        """G, with a row for each of the model's samples. Each variant may be off by a constant."""
+        starts, samples, values = self._minor_alleles(carriers, counts, variants)[0]
+        return Compressed(starts, self._rows[samples].view(np.uint32), values)
 
     def _all_of(self, genotypes: Any) -> tuple[Carriers, AlleleCounts, np.ndarray]:
         carriers = carriers_of(genotypes, len(self.used))
         return carriers, self.count(carriers), np.arange(len(carriers.starts) - 1)
 
-    def project(
+    def _minor_alleles(
         self, carriers: Carriers, counts: AlleleCounts, variants: np.ndarray
     ) -> tuple[Compressed, np.ndarray]:
-        """The root of W times G, and its products with the columns."""
-        row_of, _, columns = self._arrays()
-        room = np.diff(carriers.starts)[variants].sum()
-        starts, rows, values = (
-            np.zeros(len(variants) + 1, np.int64),
-            np.empty(room, np.uint32),
-            np.empty(room),
+        """G by sample, and u."""
+        room, u = np.diff(carriers.starts)[variants].sum(), np.empty(len(variants))
+        out = Compressed(np.zeros(len(variants) + 1, np.int64), np.empty(room, np.uint32), np.empty(room))
+        _gather(
+            *carriers.entries, variants, counts.means, counts.flipped, self._rows, self.residuals, *out, u
         )
-        sums = np.zeros((len(variants), columns.shape[1]))
-        _project(
-            *carriers.entries,
-            variants,
-            counts.means,
-            counts.flipped,
-            row_of,
-            columns,
-            starts,
-            rows,
-            values,
-            sums,
-        )
-        return Compressed(starts, rows[: starts[-1]], values[: starts[-1]]), sums
-
-    def _arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each sample's row or -1; the same for cases only; and the columns that carriers are summed over.
-
-        Those are an orthonormal basis of the weighted covariates, the Pearson residuals and the root of
-        the weights: side by side, so that one cache miss fetches them. A simulation scores few of the
-        models that it fits, so they are made on first use.
-        """
-        if self._prepared is None:
-            basis, root = self._design.basis, np.sqrt(self.weights)
-            rows = np.where(self.used, np.cumsum(self.used) - 1, -1).astype(np.int32)
-            case_rows = rows
-            if self.risks is not None:
-                basis = basis * root[:, None]
-                basis = basis @ np.linalg.inv(np.linalg.cholesky(basis.T @ basis)).T
-                case_rows = np.where(self.cases[rows], rows, np.int32(-1))
-            self._prepared = rows, case_rows, np.column_stack([basis, self.residuals / root, root])
-        return self._prepared
+        return Compressed(out.starts, out.places[: out.starts[-1]], out.values[: out.starts[-1]]), u
 
 
 @kernel
-def _project(
+def _gather(
     starts: np.ndarray,
     samples: np.ndarray,
     copies: np.ndarray,
@@ -169,34 +155,23 @@ def _project(
     means: np.ndarray,
     flipped: np.ndarray,
     row_of: np.ndarray,
-    columns: np.ndarray,
+    residuals: np.ndarray,
     out_starts: np.ndarray,
-    out_rows: np.ndarray,
+    out_samples: np.ndarray,
     out_values: np.ndarray,
-    sums: np.ndarray,
+    u: np.ndarray,
 ) -> None:
-    """Missing calls are set to the mean, and a variant that the covariates explain is set to zero."""
+    """Missing calls are set to the mean."""
     place = 0
     for i in range(len(variants)):
-        j, total, square = variants[i], sums[i], 0.0
+        j, total = variants[i], 0.0
         # The intercept absorbs the 2 in 2 - g, so counting the other allele only changes the sign.
         sign = -1.0 if flipped[j] else 1.0
         for entry in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
-            if row_of[samples[entry]] >= 0:
+            row = row_of[samples[entry]]
+            if row >= 0:
                 value = sign * (means[j] if copies[entry] < 0 else copies[entry])
-                out_rows[np.uint64(place)], out_values[np.uint64(place)] = row_of[samples[entry]], value
+                out_samples[np.uint64(place)], out_values[np.uint64(place)] = samples[entry], value
+                total += value * residuals[np.uint64(row)]
                 place += 1
-        for entry in range(np.uint64(out_starts[i]), np.uint64(place)):
-            row = columns[out_rows[entry]]
-            out_values[entry] = value = out_values[entry] * row[len(row) - 1]
-            square += value * value
-            for p in range(len(total)):
-                total[p] += value * row[p]
-        explained = 0.0
-        for p in range(len(total) - 2):
-            explained += total[p] * total[p]
-        if square - explained <= _EXPLAINED * square:
-            place = out_starts[i]
-            for p in range(len(total)):
-                total[p] = 0.0
-        out_starts[i + 1] = place
+        out_starts[i + 1], u[i] = place, total
