@@ -131,7 +131,7 @@ def _read_plink_matrix(path: Path, ids: pd.Index, kinship: bool) -> Relationship
 def _read_square(path: Path) -> Relationships:
     """With the IDs above the columns and before the rows, as R and pandas write it."""
     lines = wide_rows(path)
-    header, ids, rows = next(lines).to_pylist(), [], []
+    header, ids, rows = next(lines).to_pylist(), list[str](), []
     _require_small(path, len(header) - 1)
     for line in lines:
         if len(line) - len(header) not in (0, 1) or len(ids) == len(line) - 1:

@@ -1,10 +1,11 @@
 """A relationship matrix, checked, repaired and laid out once for all traits."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
@@ -27,7 +28,7 @@ class Kinship:
     slots: np.ndarray  # for the other rows, their place in a table; otherwise -1
 
     @classmethod
-    def of(cls, matrix: Any, ids: Sequence[object], warn: Callable[[str], None]) -> "Kinship":
+    def of(cls, matrix: Any, ids: pd.Index, warn: Callable[[str], None]) -> "Kinship":
         """`matrix` is dense or sparse, with a row for each of `ids`, which serve the messages."""
         links, diagonal = _checked(matrix, ids)
         forest = Forest.of(links)
@@ -36,7 +37,7 @@ class Kinship:
             worst = changed[np.argsort(shares[changed], kind="stable")]
             warn(
                 f"The kinship matrix is not positive definite. To repair it, the relationships of "
-                f"{len(changed):,} people ({examples(ids[i] for i in worst)}) were shrunk, by "
+                f"{len(changed):,} people ({examples(ids[worst])}) were shrunk, by "
                 f"{1 - np.median(shares[changed]):.0%} at the median and {1 - shares.min():.0%} at most."
             )
             links = links.multiply(shares).multiply(shares[:, None]).tocsr()
@@ -67,7 +68,7 @@ class Kinship:
         return self.forest.matrix(self.forest.cholesky(self.entries, np.ones(len(self.slots)), RIDGE)[0])
 
 
-def _checked(given: Any, ids: Sequence[object]) -> tuple[sparse.csr_array, np.ndarray]:
+def _checked(given: Any, ids: pd.Index) -> tuple[sparse.csr_array, np.ndarray]:
     """The entries off the diagonal, and on it. A triangle stands for the whole."""
     if np.shape(given) != (len(ids), len(ids)):
         raise InputError(f"kinship has shape {np.shape(given)}, but there are {len(ids)} samples")
@@ -78,7 +79,7 @@ def _checked(given: Any, ids: Sequence[object]) -> tuple[sparse.csr_array, np.nd
     if len(wrong := np.flatnonzero(diagonal <= 0)):
         raise InputError(
             f"the kinship matrix needs a diagonal near 1, but has {diagonal[wrong[0]]:g} for "
-            f"{examples(ids[i] for i in wrong)}"
+            f"{examples(ids[wrong])}"
         )
     lower, upper = sparse.tril(matrix, -1, "csr"), sparse.tril(matrix.T, -1, "csr")
     if not lower.count_nonzero():
