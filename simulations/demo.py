@@ -1,4 +1,4 @@
-"""The demo: simulate a cohort, test it, and show what was found beside what was planted."""
+"""The demo: simulate a cohort, train scores, test with them, and show the planted genes' results."""
 
 import shlex
 from os import PathLike
@@ -9,15 +9,19 @@ import pandas as pd
 
 import fst
 from simulations.cohort import simulate_cohort
+from simulations.training import score_files, train_and_score
 
 _SHOWN, _THRESHOLD = 10, 2.5e-6
 
 
 def run_demo(directory: str | PathLike[str] = "fst-demo", *, seed: int = 0) -> pd.DataFrame:
-    """Write a Metabochip-like cohort and its results there. The results gain the column `planted`."""
+    """Write a Metabochip-like cohort, its scores and results there. The results gain the column `planted`."""
     cohort, arguments = simulate_cohort("metabochip", seed=seed, out=directory), _arguments(Path(directory))
+    group_of = train_and_score(cohort, Path(directory), seed)
     results = fst.scan(**arguments, command=_command(arguments))
-    return results.merge(cohort.truth.rename(columns={"score": "planted"}), how="left")
+    return results.merge(
+        cohort.truth[["set", "trait"]].assign(planted=cohort.truth.score.map(group_of)), how="left"
+    )
 
 
 def demo_summary(results: pd.DataFrame, directory: Path) -> str:
@@ -28,7 +32,8 @@ def demo_summary(results: pd.DataFrame, directory: Path) -> str:
     planted = results.dropna(subset="planted")
     found, by_skato = ((planted[column] < _THRESHOLD).sum() for column in ("p", "p_skato"))
     return (
-        f"\nThe top sets. The effects planted in a gene follow one tissue's score.\n\n{top}\n\n"
+        "\nThe top sets. The effects planted in a gene follow the activity of one group of tissues,\n"
+        f"which the GenoNet and MACIE scores estimate from noisy annotations.\n\n{top}\n\n"
         f"Of {len(planted)} planted genes, {found} have p < {_THRESHOLD:g} with the scores, "
         f"and {by_skato} with SKAT-O.\n"
         f"The same analysis as a command:\n\n  {_command(_arguments(directory))}"
@@ -42,10 +47,13 @@ def _arguments(directory: Path) -> dict[str, Any]:
         "trait": "LDL,T2D",
         "covariates": "age,sex,PC1,PC2",
         "sets": str(directory / "sets.tsv"),
-        "scores": str(directory / "scores.tsv"),
+        "scores": list(map(str, score_files(directory))),
         "out": str(directory / "results"),
     }
 
 
 def _command(arguments: dict[str, Any]) -> str:
-    return "fst test " + " ".join(f"--{name} {shlex.quote(value)}" for name, value in arguments.items())
+    pairs = [
+        (name, v) for name, value in arguments.items() for v in ([value] if isinstance(value, str) else value)
+    ]
+    return "fst test " + " ".join(f"--{name} {shlex.quote(value)}" for name, value in pairs)

@@ -21,6 +21,7 @@ MISSING = ["", ".", "NA", "N/A", "#N/A", "NaN", "nan", "NULL"]
 _SEPARATORS = ("\t", ",", ";", "|", " ")
 _CODECS = {".gz": "gzip", ".bgz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _MOST_TITLE_LINES = 60
+_PREAMBLE = re.compile(r"#|track \w+=|browser (position|hide|pack|dense|full) ")  # above a BED file's rows
 _LINE = re.compile(rb"[^\r\n]+")
 
 
@@ -52,11 +53,12 @@ def read_delimited(
             break
     if not lines:
         raise InputError(f"{path} is empty")
+    first = next((line for line in lines if not _PREAMBLE.match(line[2])), lines[0])
     if found := _find_header(lines, is_header):
         start, separator, names = found
-    elif headerless and (default := headerless(len(lines[0][2].split()))):
-        start, names = lines[0][0], list(default)
-        separator = "\t" if lines[0][2].count("\t") == len(names) - 1 else " "
+    elif headerless and (default := headerless(len(first[2].split()))):
+        start, names = first[0], list(default)
+        separator = "\t" if first[2].count("\t") == len(names) - 1 else " "
     else:
         raise InputError(f"{path} needs a header with {expected}; it starts {examples([lines[0][2]])}")
 

@@ -1,0 +1,45 @@
+"""Working through a stream of blocks on several threads, in order and in bounded memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from fst.errors import InputError
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Workers:
+    pool: ThreadPoolExecutor
+    count: int
+
+    def map(self, function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+        """Results come in the jobs' order, so that sums do not depend on the number of threads."""
+        running: deque[Future[Result]] = deque()
+        for job in jobs:
+            running.append(self.pool.submit(function, job))
+            if len(running) > self.count:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+@contextmanager
+def workers(threads: int | None) -> Iterator[Workers]:
+    """Each thread holds a block, so the default stops at 8 of the available cores."""
+    if threads is None:
+        threads = min(
+            8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        )
+    if threads < 1:
+        raise InputError(f"the number of threads must be at least 1, not {threads}")
+    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
+        yield Workers(pool, threads)
