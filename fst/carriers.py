@@ -10,23 +10,64 @@ class Carriers(NamedTuple):
     """Variant j's entries, from starts[j] to starts[j + 1], are its carriers and missing calls.
 
     Either allele may be the one counted. Readers count the rarer, which keeps the entries few.
+    A haploid call is coded 0 or 2, and a sample that lacks the chromosome has a missing call.
     """
 
     starts: np.ndarray  # int64
     samples: np.ndarray  # uint32, rising within a variant
     copies: np.ndarray  # float32 or float64, from 0 to 2; negative where the call is missing
     counts_alt: np.ndarray  # per variant: whether the counted allele is ALT
+    # Per variant: every sample's 0, 1 or 2, in an array that variants share. None stands for all 2.
+    ploidy: Sequence[np.ndarray | None] | None = None
 
     @property
     def entries(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self.starts, self.samples, self.copies
 
+    @property
+    def ploidies(self) -> Sequence[np.ndarray | None]:
+        return self.ploidy or [None] * len(self.counts_alt)
+
+    def variant(self, j: int) -> tuple[np.ndarray, np.ndarray, bool]:
+        entries = slice(self.starts[j], self.starts[j + 1])
+        return self.samples[entries], self.copies[entries], self.counts_alt[j]
+
+    def take(self, variants: np.ndarray) -> "Carriers":
+        sizes = np.diff(self.starts)[variants]
+        starts = np.concatenate([[0], np.cumsum(sizes)])
+        entries = np.arange(starts[-1]) + np.repeat(self.starts[variants] - starts[:-1], sizes)
+        ploidy = self.ploidy and [self.ploidy[j] for j in variants]
+        return Carriers(
+            starts, self.samples[entries], self.copies[entries], self.counts_alt[variants], ploidy
+        )
+
     @classmethod
-    def join(cls, variants: Sequence[tuple[np.ndarray, np.ndarray, bool]]) -> "Carriers":
+    def join(
+        cls,
+        variants: Sequence[tuple[np.ndarray, np.ndarray, bool]],
+        ploidy: Sequence[np.ndarray | None] = (),
+    ) -> "Carriers":
         """From each variant's samples, copies and `counts_alt`."""
+        if not variants:
+            return cls(np.zeros(1, np.int64), np.empty(0, np.uint32), np.empty(0), np.empty(0, bool))
         samples, copies, counts_alt = zip(*variants, strict=True)
         starts = np.cumsum([0, *map(len, samples)])
-        return cls(starts, np.concatenate(samples), np.concatenate(copies), np.array(counts_alt))
+        return cls(
+            starts, np.concatenate(samples), np.concatenate(copies), np.array(counts_alt), _if_any(ploidy)
+        )
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Carriers"]) -> "Carriers":
+        """The variants of each part in turn."""
+        if len(parts) < 2:
+            return parts[0] if parts else cls.join([])
+        return cls(
+            np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)])),
+            np.concatenate([part.samples for part in parts]),
+            np.concatenate([part.copies for part in parts]),
+            np.concatenate([part.counts_alt for part in parts]),
+            _if_any([ploidy for part in parts for ploidy in part.ploidies]),
+        )
 
 
 def entries_of(copies: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
@@ -37,3 +78,7 @@ def entries_of(copies: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
         copies = np.where(copies < 0, copies, 2 - copies)
         samples = np.flatnonzero(copies != 0)
     return samples.astype(np.uint32), copies[samples], not flip
+
+
+def _if_any(ploidy: Sequence[np.ndarray | None]) -> Sequence[np.ndarray | None] | None:
+    return ploidy if any(array is not None for array in ploidy) else None

@@ -33,6 +33,8 @@ class BedReader:
 
     def read(self, variants: np.ndarray) -> Carriers:
         records, width = self._records[variants], self._width
+        if not len(records):
+            return Carriers.join([])
         buffer = np.zeros(max(_BLOCK_BYTES // width, 1) * width + 8, np.uint8)
         starts = np.zeros(len(records) + 1, np.int64)
         counts_alt = np.empty(len(records), bool)

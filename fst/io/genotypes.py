@@ -1,75 +1,96 @@
-"""Opening a genotype file, whatever its format."""
+"""Opening genotype files, whatever their format."""
 
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
-from fst.carriers import Carriers
-from fst.errors import InputError, examples
 from fst.io.bed import BedReader
+from fst.io.genotype_files import GenotypeFiles, Name, find_genotypes
+from fst.io.joined import JoinedReader, Reader, join_samples
 from fst.io.pgen import PgenReader
 from fst.io.plink_tables import read_samples, read_variants
-from fst.io.variants import Catalog
+from fst.io.samples import Samples
+from fst.io.sites import Selection
+from fst.io.variants import Catalog, Wanted
 
-# The reader, and the extensions that its sample table and its variant table may have.
-_FORMATS: dict[str, tuple[type[PgenReader | BedReader], tuple[str, ...], tuple[str, ...]]] = {
-    ".pgen": (PgenReader, (".psam", ".fam"), (".pvar", ".pvar.zst", ".pvar.gz", ".bim")),
-    ".bed": (BedReader, (".fam", ".fam.gz"), (".bim", ".bim.gz", ".bim.zst")),
-}
+__all__ = ["Genotypes", "Reader", "open_genotypes"]
 
-
-class Reader(Protocol):
-    def read(self, variants: np.ndarray) -> Carriers:
-        """The genotypes at these rows of the variant table. Safe to call from several threads."""
+_logger = logging.getLogger("fst")
+_PLACEHOLDERS = ("*", "<*>", "<NON_REF>", "<X>")  # for an allele of another record, or for any other allele
 
 
 @dataclass(frozen=True)
 class Genotypes(Catalog):
-    paths: list[Path]  # the genotypes, then the files that go with them
-    samples: pd.Index
+    """The variant table also has `excluded` (a reason or "") and `par` (PLINK's mark for those regions)."""
+
+    paths: list[Path]  # each genotype file, then the files that go with it
+    people: Samples
     reader: Reader
-    families: pd.Index | None = None  # each sample's FID, if the file has them
+    x_length: int | None = None  # tells the genome build
+
+    @property
+    def samples(self) -> pd.Index:
+        return self.people.names
+
+    @property
+    def families(self) -> pd.Index | None:
+        return self.people.families
 
 
-def open_genotypes(name: str | PathLike[str]) -> Genotypes:
-    """`name` is a file with its extension, or a prefix that only one format has."""
-    path = _locate(Path(name))
-    reader, sample_suffixes, variant_suffixes = _FORMATS[path.suffix]
-    sample_path, variant_path = _companion(path, sample_suffixes), _companion(path, variant_suffixes)
-    (samples, families), variants = read_samples(sample_path), read_variants(variant_path)
-    if samples.has_duplicates:
-        raise InputError(f"{sample_path} repeats sample IDs: {examples(samples[samples.duplicated()])}")
+def open_genotypes(
+    names: Name | Sequence[Name],
+    wanted: Wanted | None = None,
+    *,
+    ignore_filter: bool = False,
+    hard_calls: bool = False,
+    bgen_samples: Name | None = None,
+    ref_last: bool = False,
+    warn: Callable[[str], None] = _logger.warning,
+) -> Genotypes:
+    """See `find_genotypes` for the names. The variant table has at least the `wanted` variants."""
+    found = find_genotypes(names if isinstance(names, list | tuple) else [names], bgen_samples)  # type: ignore[list-item]
+    selection = Selection(wanted) if wanted and any(not files.variants for files in found) else None
+
+    def opened(files: GenotypeFiles) -> Genotypes:
+        reader: Reader
+        x_length = None
+        if files.samples and files.variants:
+            people, variants = read_samples(files.samples), read_variants(files.variants)
+            reader = (PgenReader if files.format == "pgen" else BedReader)(
+                files.genotypes, len(people), variants
+            )
+        elif files.format == "bgen":
+            from fst.io.bgen_genotypes import read_bgen
+
+            people, variants, reader = read_bgen(files, selection, ref_last, warn)
+        else:
+            from fst.io.vcf_genotypes import read_vcf
+
+            people, variants, reader, x_length = read_vcf(files, selection, hard_calls, warn)
+        label, variants = str(files.variants or files.genotypes), _with_reasons(variants, ignore_filter)
+        return Genotypes(label, variants, files.paths, people.require_distinct(), reader, x_length)
+
+    parts = list(map(opened, found))
+    if len(parts) == 1:
+        return parts[0]
+    people, places = join_samples([part.people for part in parts], warn)
+    sizes = [len(part.variants) for part in parts]
     return Genotypes(
-        str(variant_path),
-        variants,
-        [path, sample_path, variant_path],
-        samples,
-        reader(path, len(samples), variants),
-        families,
+        f"{parts[0].label} and {len(parts) - 1} more",
+        pd.concat([part.variants for part in parts], ignore_index=True),
+        list(dict.fromkeys(path for part in parts for path in part.paths)),
+        people,
+        JoinedReader([part.reader for part in parts], sizes, places, len(people)),
+        next((part.x_length for part in parts if part.x_length), None),
     )
 
 
-def _locate(path: Path) -> Path:
-    if path.suffix in _FORMATS and path.is_file():
-        return path
-    found = [Path(f"{path}{suffix}") for suffix in _FORMATS if Path(f"{path}{suffix}").is_file()]
-    if len(found) > 1:
-        raise InputError(f"{found[0]} and {found[1]} both exist; name one with its extension")
-    if found:
-        return found[0]
-    if path.is_file():
-        raise InputError(f"{path} is not a genotype file that fst reads; give a .pgen or a .bed file")
-    raise InputError(
-        f"there is no genotype file {path}" + ("" if path.suffix in _FORMATS else ".pgen or .bed")
-    )
-
-
-def _companion(path: Path, suffixes: tuple[str, ...]) -> Path:
-    for suffix in suffixes:
-        if (companion := path.with_name(path.stem + suffix)).is_file():
-            return companion
-    raise InputError(f"{path} needs {path.with_suffix(suffixes[0])} beside it")
+def _with_reasons(variants: pd.DataFrame, ignore_filter: bool) -> pd.DataFrame:
+    failed = variants.failed.to_numpy() & (not ignore_filter)
+    reasons = np.where(failed, 1, 2 * variants.alt.isin(_PLACEHOLDERS).to_numpy())
+    excluded = pd.array(["", "failed_filter", "symbolic_allele"], "str").take(reasons)
+    return variants.drop(columns="failed").assign(excluded=excluded)

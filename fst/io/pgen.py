@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import pgenlib
 
-from fst.carriers import Carriers, entries_of
+from fst.carriers import Carriers
 from fst.errors import InputError
 from fst.io.reopened import Reopened
+from fst.io.sparse import Sifter
 
 
 class PgenReader(Reopened):
@@ -36,7 +37,7 @@ class PgenReader(Reopened):
             ) from None
 
     def read(self, variants: np.ndarray) -> Carriers:
-        dosages = np.empty(self._sample_count, np.float32)
+        dosages, sift = np.empty(self._sample_count, np.float32), Sifter(self._sample_count)
         entries: list[tuple[np.ndarray, np.ndarray, bool]] = []
         wanted = zip(
             *(x[variants].tolist() for x in (self._records, self._alleles, self._biallelic)), strict=True
@@ -53,7 +54,7 @@ class PgenReader(Reopened):
                         entries.append((samples, copies, False))
                     else:
                         reader.read_dosages(record, dosages, allele)
-                        entries.append(entries_of(dosages))
+                        entries.append(sift(dosages))
                 except RuntimeError:
                     raise InputError(
                         f"{self._path} is truncated or damaged at variant {record + 1:,}"

@@ -1,26 +1,127 @@
-"""The table of traits and covariates."""
+"""Tables of traits and covariates."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fst.errors import InputError, examples
 from fst.io.delimited import plain_name
+from fst.io.samples import FEMALE, ID_COLUMNS, UNKNOWN, Samples, plink_sexes
 from fst.io.table import Source, Table
 
-_ID_COLUMNS = ("IID", "id", "sample", "sample_id", "eid")
-_PLINK_MISSING = -9
+_NUMERIC_CODES = (-9999, -999, -99, -9)  # for a missing value
+_PEDIGREE_COLUMNS = ("FID", "IID", "SID", "PAT", "MAT", "fatid", "matid")
 
 
 @dataclass(frozen=True)
 class Phenotypes:
     """Both frames are indexed by sample ID. A column is of floats or of text, NaN where missing."""
 
-    label: str
+    people: Samples
     traits: pd.DataFrame
     covariates: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class SampleTable:
+    table: Table
+    id_column: str
+    missing_codes: Sequence[str]
+    warn: Callable[[str], None]
+
+    @classmethod
+    def read(
+        cls,
+        source: Source,
+        id_column: str | None,
+        missing_codes: Sequence[str],
+        warn: Callable[[str], None],
+        *,
+        any_id_column: bool = False,
+    ) -> "SampleTable":
+        """With `any_id_column`, a usual name will do where the table lacks `id_column`."""
+        id_names = [id_column, *ID_COLUMNS * any_id_column] if id_column else ID_COLUMNS
+        plain_ids = set(map(plain_name, id_names))
+        expected = (
+            f"the column {id_column!r}"
+            if id_column
+            else "a sample column (IID, id or sample; or name it with --id-column)"
+        )
+        table = Table.read(source, lambda names: bool(names & plain_ids), {"fid", *plain_ids}, expected)
+        return cls(table, table.require(*id_names), missing_codes, warn)
+
+    def columns_besides(self, names: Sequence[str]) -> list[str]:
+        """Those that are neither named nor IDs."""
+        taken = set(map(plain_name, [*names, self.id_column, *_PEDIGREE_COLUMNS, ""]))
+        return [name for name in self.table.names if plain_name(name) not in taken]
+
+    def take(
+        self,
+        traits: Sequence[str],
+        covariates: Sequence[str],
+        categorical: Sequence[str],
+        sex_column: str | Literal[False] | None = None,
+    ) -> Phenotypes:
+        """Those in `categorical` are covariates too, and are categories even where they are numbers.
+
+        Unless `sex_column` is False, the default is a column named sex, if its codes can be read.
+        """
+        people = Samples.of(self.table, self.id_column).require_distinct()
+        traits, covariates, categorical = (
+            [self.table.require(n) for n in names] for names in (traits, covariates, categorical)
+        )
+
+        def frame(names: Sequence[str]) -> pd.DataFrame:
+            columns = {name: self._values(name, name in categorical, name in traits) for name in names}
+            return pd.DataFrame(columns, index=people.names)
+
+        sexes = None if sex_column is False else self._sexes(sex_column)
+        return Phenotypes(replace(people, sexes=sexes), frame(traits), frame([*covariates, *categorical]))
+
+    def _values(self, name: str, is_categorical: bool, is_trait: bool) -> object:
+        table = self._without_codes(name)
+        if is_categorical or not table.is_numeric(name):
+            return _categories(table.labels(name), name, self.warn).array
+        try:
+            values = table.numbers(name)
+        except InputError as error:
+            hint = "" if is_trait else "; if its values are categories, give it with --categorical"
+            raise InputError(f"{error}{hint}") from None
+        for code in _NUMERIC_CODES:
+            values = _without_code(values, code, name, self.warn)
+        return values
+
+    def _without_codes(self, name: str) -> Table:
+        if not self.missing_codes:
+            return self.table
+        labels, codes = self.table.labels(name), pd.Series(self.missing_codes).str.casefold()
+        numbers = pd.to_numeric(labels.str.replace(",", "."), errors="coerce")
+        coded = labels.str.casefold().isin(codes) | numbers.isin(
+            pd.to_numeric(codes, errors="coerce").dropna()
+        )
+        return replace(self.table, columns=pa.table({name: pa.array(labels.mask(coded))}))
+
+    def _sexes(self, column: str | None) -> np.ndarray | None:
+        named = [name for name in self.table.names if plain_name(name) == "sex"]
+        if not (column or named):
+            return None
+        labels = self._without_codes(name := self.table.require(column) if column else named[0]).labels(name)
+        sexes = plink_sexes(labels)
+        others = labels[sexes == UNKNOWN].dropna()
+        zeros = others.isin(["0", "0.0"])
+        if not (sexes == FEMALE).any():
+            sexes[others.index[zeros]] = FEMALE
+        strays = others[~zeros & ~others.str.lower().isin(["-9", "u", "unknown"])]
+        if column and len(strays):
+            raise InputError(
+                f"{self.table.label}: column {name!r} must give sex as 1 and 2, 1 and 0, M and F, or male "
+                f"and female; it has {examples(strays.unique())}"
+            )
+        return None if 2 * len(strays) > len(labels) else sexes
 
 
 def read_phenotypes(
@@ -31,59 +132,29 @@ def read_phenotypes(
     id_column: str | None,
     warn: Callable[[str], None],
 ) -> Phenotypes:
-    """Those in `categorical` are covariates too, and are categories even where they are numbers."""
-    id_names = [id_column] if id_column else _ID_COLUMNS
-    plain_ids = set(map(plain_name, id_names))
-    expected = (
-        f"the column {id_column!r}"
-        if id_column
-        else "a sample column (IID, id or sample; or name it with --id-column)"
-    )
-    table = Table.read(source, lambda names: bool(names & plain_ids), plain_ids, expected)
-    ids = pd.Index(table.text(*id_names))
-    if ids.has_duplicates:
-        raise InputError(f"{table.label} repeats sample IDs: {examples(ids[ids.duplicated()])}")
-    traits, covariates, categorical = (
-        [table.require(n) for n in names] for names in (traits, covariates, categorical)
-    )
-
-    def frame(names: Sequence[str]) -> pd.DataFrame:
-        columns = {}
-        for name in names:
-            if name not in categorical and table.is_numeric(name):
-                try:
-                    columns[name] = _without_plink_code(table.numbers(name), name, warn)
-                except InputError as error:
-                    hint = (
-                        "" if name in traits else "; if its values are categories, give it with --categorical"
-                    )
-                    raise InputError(f"{error}{hint}") from None
-            else:
-                columns[name] = _categories(table.labels(name), name, warn).array
-        return pd.DataFrame(columns, index=ids)
-
-    return Phenotypes(table.label, frame(traits), frame([*covariates, *categorical]))
+    return SampleTable.read(source, id_column, (), warn).take(traits, covariates, categorical)
 
 
-def _without_plink_code(values: np.ndarray, name: str, warn: Callable[[str], None]) -> np.ndarray:
-    """-9 means missing where it stands apart from the other values, or piles up among them."""
-    coded = values == _PLINK_MISSING
+def _without_code(values: np.ndarray, code: int, name: str, warn: Callable[[str], None]) -> np.ndarray:
+    """A code means missing where it stands apart from the other values, or piles up among them."""
+    coded = values == code
     if not coded.any():
         return values
-    near = values[~coded & (np.abs(values - _PLINK_MISSING) <= 1)]
+    near = values[~coded & (np.abs(values - code) <= 1)]
     commonest = np.unique(near, return_counts=True)[1].max(initial=0)
-    apart = not (values[~coded] <= _PLINK_MISSING + 2).any()
+    apart = not (values[~coded] <= code * 7 / 9).any()
     if not apart and coded.sum() <= 4 * commonest + 5:
         warn(
-            f"Column {name!r}: -9 is taken as a value, since its neighbours occur too. Write NA for missing."
+            f"Column {name!r}: {code} is taken as a value, since its neighbours occur too. "
+            "Write NA for missing."
         )
         return values
-    warn(f"Column {name!r}: -9 is taken as missing, as in PLINK ({coded.sum():,} samples).")
+    warn(f"Column {name!r}: {code} is taken as missing ({coded.sum():,} samples).")
     return np.where(coded, np.nan, values)
 
 
 def _categories(labels: pd.Series, name: str, warn: Callable[[str], None]) -> pd.Series:
-    labels = labels.mask(labels == str(_PLINK_MISSING))
+    labels = labels.mask(labels.isin([str(code) for code in _NUMERIC_CODES]))
     folded = labels.str.normalize("NFKC").str.lower()
     if folded.nunique() == labels.nunique():
         return labels

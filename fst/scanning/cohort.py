@@ -1,4 +1,4 @@
-"""Matching phenotypes to genotyped samples."""
+"""Matching phenotypes, covariates and lists of samples to genotyped samples."""
 
 from dataclasses import dataclass
 
@@ -7,10 +7,12 @@ import pandas as pd
 
 from fst.errors import InputError, examples
 from fst.io.genotypes import Genotypes, open_genotypes
-from fst.io.phenotypes import Phenotypes, read_phenotypes
+from fst.io.phenotypes import Phenotypes, SampleTable
+from fst.io.samples import UNKNOWN, Samples, read_sample_list
 from fst.io.variants import Wanted
 from fst.options.cohort import CohortOptions
 from fst.scanning.record import Record
+from fst.scanning.sex import with_ploidy
 
 
 @dataclass(frozen=True)
@@ -21,42 +23,123 @@ class Cohort:
     covariates: pd.DataFrame
     usable: np.ndarray  # listed, with every covariate
     families: pd.Index | None = None  # each sample's FID, if the genotype file has them
+    people: Samples | None = None  # finds other files' samples among these
 
 
 def read_cohort(options: CohortOptions, wanted: Wanted | None, record: Record) -> tuple[Genotypes, Cohort]:
     """The variant table has at least the `wanted` variants that the files hold. None stands for all."""
-    genotypes = open_genotypes(options.genotypes)
-    record.detail(f"Covariates: {', '.join(options.covariates + options.categorical) or 'none'}")
-    phenotypes = read_phenotypes(
-        options.pheno, options.trait, options.covariates, options.categorical, options.id_column, record.warn
+    tables = _read_tables(options, record)  # first, since a pass over a VCF can be long
+    genotypes = open_genotypes(
+        options.genotypes,
+        wanted,
+        ignore_filter=options.ignore_filter,
+        hard_calls=options.hard_calls,
+        bgen_samples=options.bgen_samples,
+        ref_last=options.ref_last,
+        warn=record.warn,
     )
-    return genotypes, match_samples(phenotypes, genotypes, record)
-
-
-def match_samples(phenotypes: Phenotypes, genotypes: Genotypes, record: Record) -> Cohort:
-    listed, genotyped = phenotypes.traits.index, genotypes.samples
-    rows = np.arange(len(listed)) if listed.equals(genotyped) else listed.get_indexer(genotyped)
-    traits, covariates = (
-        table.reset_index(drop=True).reindex(rows).set_axis(genotyped)
-        for table in (phenotypes.traits, phenotypes.covariates)
-    )
-    shared = rows >= 0
-    if not shared.any():
-        raise InputError(
-            f"no sample is in both {phenotypes.label} ({examples(listed)}) and {genotypes.paths[1]} "
-            f"({examples(genotyped)}); IDs are compared as text"
-        )
-    report = record.warn if shared.sum() < min(len(listed), len(genotyped)) / 2 else record.info
-    report(
-        f"Samples: {len(genotyped):,} genotyped, {len(listed):,} with phenotypes, {shared.sum():,} in both."
-    )
-    record.drop("sample", genotyped[~shared], "not_in_phenotypes")
-    record.drop("sample", listed.delete(rows[shared]), "not_in_genotypes")
-    usable = shared & covariates.notna().all(axis=1).to_numpy()
+    people, sexes = genotypes.people, None
+    usable, names, covariates = _chosen(people, options, record), people.names, []
+    for table, reason in zip(tables, ("not_in_phenotypes", "missing_covariate"), strict=False):
+        rows = _rows_of(people, table.people, table is tables[0], record)
+        record.drop("sample", names[usable & (rows < 0)], reason)
+        usable &= rows >= 0
+        if table is tables[0]:
+            traits = table.traits.reset_index(drop=True).reindex(rows).set_axis(names)
+        covariates.append(table.covariates.reset_index(drop=True).reindex(rows).set_axis(names))
+        if sexes is None and table.people.sexes is not None:
+            sexes = np.where(rows >= 0, table.people.sexes[rows], UNKNOWN)
     if not usable.any():
-        emptiest = covariates[shared].isna().sum().idxmax()
+        raise InputError("no sample is left that has genotypes and phenotypes and passes --keep and --remove")
+    joined = pd.concat(covariates, axis=1)
+    record.detail(f"Covariates: {', '.join(joined) or 'none'}")
+    usable = _with_every_covariate(joined, usable, record)
+    # Models are fitted to every sample that has values.
+    traits = traits if usable.all() else traits.where(pd.Series(usable, names), axis=0)
+    cohort = Cohort(traits, joined, usable, people.families, people)
+    return with_ploidy(genotypes, sexes, options, record), cohort
+
+
+def _read_tables(options: CohortOptions, record: Record) -> list[Phenotypes]:
+    """The phenotypes, then the separate covariates if there are any."""
+    pheno = SampleTable.read(options.pheno, options.id_column, options.missing_codes, record.warn)
+    if options.covar is None:
+        return [pheno.take(options.trait, options.covariates, options.categorical, options.sex_column)]
+    covar = SampleTable.read(
+        options.covar, options.id_column, options.missing_codes, record.warn, any_id_column=True
+    )
+    covariates = options.covariates or covar.columns_besides([*options.trait, *options.categorical])
+
+    def split(names: list[str]) -> tuple[list[str], list[str]]:
+        elsewhere = [name for name in names if pheno.table.find(name) and not covar.table.find(name)]
+        return elsewhere, [name for name in names if name not in elsewhere]
+
+    numbers, categories = split(covariates), split(options.categorical)
+    sex_here = not options.sex_column or bool(pheno.table.find(options.sex_column))
+    return [
+        pheno.take(options.trait, numbers[0], categories[0], options.sex_column if sex_here else False),
+        covar.take(
+            [], numbers[1], categories[1], False if options.sex_column and sex_here else options.sex_column
+        ),
+    ]
+
+
+def _chosen(people: Samples, options: CohortOptions, record: Record) -> np.ndarray:
+    chosen = np.ones(len(people), bool)
+    for sources, keep, reason in ((options.keep, True, "not_kept"), (options.remove, False, "removed")):
+        listed = np.zeros(len(people), bool)
+        for source in sources:
+            if (samples := read_sample_list(source, options.id_column)) is None:
+                continue
+            places = people.find(samples)
+            listed[places[places >= 0]] = True
+            if (places >= 0).any():
+                record.info(
+                    f"{samples.label} lists {len(samples):,} samples; {(places >= 0).sum():,} are genotyped."
+                )
+            elif keep:
+                raise InputError(_none_shared(samples, people))
+            else:
+                record.warn(f"Nobody is removed: {_none_shared(samples, people)}.")
+        if sources:
+            record.drop("sample", people.names[chosen & (listed != keep)], reason)
+            chosen &= listed == keep
+    return chosen
+
+
+def _rows_of(people: Samples, listed: Samples, is_phenotypes: bool, record: Record) -> np.ndarray:
+    """Each genotyped sample's row among those listed, or -1."""
+    places = people.find(listed)
+    found, rows = places >= 0, np.full(len(people), -1)
+    rows[places[found]] = np.flatnonzero(found)
+    if not found.any():
+        raise InputError(_none_shared(listed, people))
+    if (repeated := found & (rows[places] != np.arange(len(listed)))).any():
+        raise InputError(
+            f"{listed.label} repeats sample IDs, and {people.label} has no FIDs that tell them apart: "
+            f"{examples(listed.ids[repeated])}"
+        )
+    report = record.warn if found.sum() < min(len(listed), len(people)) / 2 else record.info
+    kind = "phenotypes" if is_phenotypes else "covariates"
+    report(f"Samples: {len(people):,} genotyped, {len(listed):,} with {kind}, {found.sum():,} in both.")
+    if is_phenotypes:
+        record.drop("sample", listed.names[~found], "not_in_genotypes")
+    return rows
+
+
+def _none_shared(listed: Samples, people: Samples) -> str:
+    return (
+        f"no sample is in both {listed.label} ({examples(listed.names)}) and {people.label} "
+        f"({examples(people.names)}); IDs are compared as text"
+    )
+
+
+def _with_every_covariate(covariates: pd.DataFrame, listed: np.ndarray, record: Record) -> np.ndarray:
+    usable = listed & covariates.notna().all(axis=1).to_numpy()
+    if not usable.any():
+        emptiest = covariates[listed].isna().sum().idxmax()
         raise InputError(f"no sample has all the covariates; {emptiest!r} is missing most often")
-    record.drop("sample", genotyped[shared & ~usable], "missing_covariate")
-    for name, values in covariates[usable].select_dtypes(exclude="number").items():
+    record.drop("sample", covariates.index[listed & ~usable], "missing_covariate")
+    for name, values in covariates.select_dtypes(exclude="number")[usable].items():
         record.info(f"Covariate {name}: {values.nunique():,} categories.")
-    return Cohort(traits, covariates, usable, genotypes.families)
+    return usable

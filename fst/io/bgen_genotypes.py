@@ -1,0 +1,203 @@
+"""BGEN genotypes, with their .sample file and .bgi index."""
+
+import sqlite3
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from itertools import combinations_with_replacement
+from pathlib import Path
+
+import bgen
+import numpy as np
+import pandas as pd
+
+from fst.carriers import Carriers
+from fst.errors import InputError, examples
+from fst.io.genotype_files import GenotypeFiles
+from fst.io.reopened import Reopened
+from fst.io.samples import Samples, plink_sexes, read_sample_list
+from fst.io.sites import HAPLOID_CHROMOSOMES, Selection, Sites
+from fst.io.sparse import Sifter
+from fst.io.table import Table
+
+_PADDING = 1000  # bases by which a record may start before the variant that it holds
+
+
+class _File:
+    def __init__(self, path: Path) -> None:
+        self.reader = bgen.BgenReader(str(path.absolute()), delay_parsing=True)
+        self.header, self.first = self.reader.header, next(self.reader, None)
+        if self.first is None:
+            raise InputError(f"{path} has no variants")
+        # The library seeks only by a list of all variants, but a variant tells how to make another.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "pickling BgenVar")
+            self._stream, _, *self._layout = self.first.__reduce__()[1]
+
+    def at(self, offset: int) -> bgen.BgenVar:
+        return bgen.BgenVar(self._stream, offset, *self._layout)
+
+
+class BgenReader(Reopened):
+    def __init__(self, path: Path, variants: pd.DataFrame, offsets: list[int], ref_last: bool) -> None:
+        super().__init__()
+        records = variants.record.to_numpy()
+        self._path, self._ref_last, self._offsets = path.absolute(), ref_last, np.array(offsets)[records]
+        # Which of a record's alleles is counted, or 0 where it has two.
+        self._alleles = np.where(np.bincount(records)[records] > 1, variants.allele, 0).astype(np.uint16)
+        self._may_be_haploid = variants.chrom.isin(HAPLOID_CHROMOSOMES).to_numpy()
+
+    def _open(self) -> tuple[_File, Sifter]:
+        file = _File(self._path)
+        return file, Sifter(file.header.nsamples)
+
+    def read(self, variants: np.ndarray) -> Carriers:
+        entries, ploidies = [], []
+        wanted = (x[variants].tolist() for x in (self._offsets, self._alleles, self._may_be_haploid))
+        with _faults_named(self._path), self._handle() as (file, sift):
+            for offset, allele, may_be_haploid in zip(*wanted, strict=True):
+                record = file.at(offset)
+                dosages = _copies(record, allele - self._ref_last) if allele else record.alt_dosage
+                ploidy = record.ploidy if may_be_haploid else None
+                if ploidy is not None:
+                    dosages *= np.array([np.nan, 2, 1], np.float32)[ploidy]
+                samples, copies, counts_alt = sift(dosages)
+                entries.append((samples, copies, counts_alt != (self._ref_last and not allele)))
+                ploidies.append(ploidy if ploidy is not None and ploidy.min() < 2 else None)
+        return Carriers.join(entries, ploidies)
+
+
+def read_bgen(
+    files: GenotypeFiles, selection: Selection | None, ref_last: bool, warn: Callable[[str], None]
+) -> tuple[Samples, pd.DataFrame, BgenReader]:
+    """The first record is kept, for messages to quote."""
+    path, sites, offsets = files.genotypes, Sites(), []
+    with _faults_named(path):
+        file = _File(path)
+        samples = _samples(files, file)
+        indexed = _indexed(files, file, selection) if files.index and selection else None
+        if files.index and selection and indexed is None:
+            warn(f"{files.index} is damaged or belongs to another file, so all of {path} is read.")
+        for record in _every_record(path, file) if indexed is None else map(file.at, indexed):
+            contig, pos, name, alleles = record.chrom, record.pos, _name(record), record.alleles
+            ref = alleles.pop(-ref_last)
+            if not (selection and offsets) or selection.has(contig, pos, len(ref), name):
+                sites.add(contig, pos, name, ref, alleles, False)
+                offsets.append(record.fileoffset)
+    variants = sites.table()
+    return samples, variants, BgenReader(path, variants, offsets, ref_last)
+
+
+@contextmanager
+def _faults_named(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, IndexError, RuntimeError, OverflowError, MemoryError, OSError) as error:
+        raise InputError(f"{path} is truncated, damaged or not a BGEN file that fst reads: {error}") from None
+
+
+def _name(record: bgen.BgenVar) -> str:
+    return name if (name := record.rsid).strip(".") else record.varid or "."
+
+
+def _every_record(path: Path, file: _File) -> Iterator[bgen.BgenVar]:
+    offset, size = file.first.fileoffset, path.stat().st_size
+    for _ in range(file.header.nvariants):
+        yield (record := file.at(offset))
+        offset = record.next_variant_offset
+    if offset != size:
+        raise ValueError(
+            f"it has {size:,} bytes, where its {file.header.nvariants:,} variants take {offset:,}"
+        )
+
+
+def _indexed(files: GenotypeFiles, file: _File, selection: Selection) -> list[int] | None:
+    """The offsets of the records that may be wanted, or None if the index does not fit the file."""
+    assert files.index
+    select, first = "SELECT file_start_position, position FROM Variant WHERE", file.first
+    try:
+        with closing(
+            sqlite3.connect(f"{files.index.absolute().as_uri()}?mode=ro&immutable=1", uri=True)
+        ) as db:
+            contigs = db.execute(
+                "SELECT chromosome, COUNT(*), MAX(file_start_position + size_in_bytes) "
+                "FROM Variant GROUP BY chromosome"
+            ).fetchall()
+            count, end = sum(row[1] for row in contigs), max((row[2] for row in contigs), default=0)
+            if (count, end) != (file.header.nvariants, files.genotypes.stat().st_size):
+                return None
+            found = {(first.fileoffset, first.pos)}
+            for contig, _, _ in contigs:
+                for start, stop in selection.regions(contig, _PADDING):
+                    query = f"{select} chromosome = ? AND position BETWEEN ? AND ?"
+                    found.update(db.execute(query, (contig, start - _PADDING, stop)))
+            if _name(first) != first.rsid:  # the index lacks the names
+                return [record.fileoffset for record in _every_record(files.genotypes, file)]
+            if not selection.is_by_position(first.rsid, first.pos):
+                db.execute("CREATE TEMP TABLE wanted (name TEXT)")
+                db.executemany("INSERT INTO wanted VALUES (?)", zip(selection.names.tolist()))
+                found.update(db.execute(f"{select} rsid IN wanted"))
+        fits = all(file.at(offset).pos == pos for offset, pos in found)
+    except (sqlite3.Error, ValueError, IndexError, TypeError):
+        return None
+    return sorted(offset for offset, _ in found) if fits else None
+
+
+def _copies(record: bgen.BgenVar, allele: int) -> np.ndarray:
+    """Everyone's expected copies of one allele of several."""
+    chances, ploidy, count = record.probabilities, record.ploidy, len(record.alleles)
+    if ploidy.max() > 2:
+        raise ValueError(f"the ploidy at {record.chrom}:{record.pos} is above 2")
+    if record.is_phased:
+        diploid = chances[:, allele::count].sum(axis=1)
+    else:
+        genotypes = sorted(combinations_with_replacement(range(count), 2), key=lambda pair: pair[::-1])
+        diploid = chances @ np.float32([pair.count(allele) for pair in genotypes])[: chances.shape[1]]
+    # The last chance is a remainder, whose rounding would leave traces of the allele in everyone.
+    return np.where(ploidy == 1, chances[:, allele], diploid).round(6).clip(0, 2)
+
+
+def _samples(files: GenotypeFiles, file: _File) -> Samples:
+    path, count = files.genotypes, file.header.nsamples
+    stored = pd.Index(file.reader.samples, dtype=str) if file.header.has_sample_ids else None
+    if not files.samples:
+        if stored is None:
+            raise InputError(
+                f"{path} holds no sample IDs; put {path.stem}.sample beside it, or give --bgen-samples"
+            )
+        return Samples(str(path), stored)
+    samples = _read_sample_file(files.samples)
+    if len(samples) != count:
+        raise InputError(
+            f"{files.samples} does not belong with {path}: it has {len(samples):,} samples, not {count:,}"
+        )
+    for names in () if stored is None or stored.equals(samples.ids) else (samples.ids, samples.pairs):
+        if (
+            stored is not None
+            and not stored.equals(names)
+            and stored.sort_values().equals(names.sort_values())
+        ):
+            raise InputError(
+                f"{files.samples} lists the samples of {path} in another order: it has "
+                f"{examples(names[names != stored])} for {examples(stored[names != stored])}"
+            )
+    return samples
+
+
+def _read_sample_file(path: Path) -> Samples:
+    """Oxford's layout, whose second line gives the columns' types, or SAIGE's plain list."""
+    text_columns = {"id", "id_1", "id_2", "sex"}
+
+    def is_header(names: set[str]) -> bool:
+        return not names.isdisjoint({"id", "id_1"})
+
+    table = Table.read(path, is_header, text_columns, "the columns ID_1 and ID_2", lambda n: ["x"] * n)
+    if not is_header({name.lower() for name in table.names}):
+        return read_sample_list(path) or Samples(str(path), pd.Index([]))
+    ids = table.text("id_2", "id_1", "id")
+    people = slice(int(ids.iloc[0] == "0"), None)
+    families = pd.Index(table.text("id_1")[people]) if table.find("id_2") else None
+    sexes = plink_sexes(table.labels(sex)[people]) if (sex := table.find("sex")) else None
+    return Samples(str(path), pd.Index(ids[people]), families, sexes)

@@ -1,0 +1,145 @@
+"""Opening a VCF or BCF with htslib, and turning its records' calls and dosages into entries."""
+
+import gzip
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from cyvcf2 import VCF, Variant
+from cyvcf2.cyvcf2 import set_htslib_log_level
+
+from fst.errors import InputError, examples
+from fst.io.sites import HAPLOID_CHROMOSOMES, plain_contig
+from fst.io.sparse import Sifter
+from fst.jit import kernel
+
+_END_MARKER = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+_NO_ALLELE = -2  # pads a call that has fewer alleles than the record's longest
+_ROUNDING = 0.011  # by which a written dosage may pass its bounds
+
+
+class Call(NamedTuple):
+    """Of one ALT allele."""
+
+    entries: tuple[np.ndarray, np.ndarray, bool]
+    ploidy: np.ndarray | None  # None if no call has just one allele
+
+
+def open_vcf(path: Path, *, index: Path | None = None, sites_only: bool = False) -> VCF:
+    set_htslib_log_level(0)
+    try:
+        vcf = VCF(str(path.absolute()), lazy=True, samples=[] if sites_only else None)
+        if index:
+            vcf.set_index(str(index.absolute()))
+    except Exception:  # cyvcf2 raises the base class
+        raise InputError(f"cannot read {path}: {_header_fault(path)}") from None
+    return vcf
+
+
+def require_end(path: Path) -> None:
+    """htslib reads a file that was cut between blocks, or inside its last call, as a shorter one."""
+    with path.open("rb") as file:
+        start = file.read(14)
+        file.seek(max(path.stat().st_size - 4096, 0))
+        end = file.read()
+    if start[:4] + start[12:] == _END_MARKER[:4] + _END_MARKER[12:14] and not end.endswith(_END_MARKER):
+        raise InputError(f"{path} is truncated: it lacks bgzip's end marker")
+    if start.startswith(b"##") and not end.endswith(b"\n"):
+        shapes = {re.sub(rb"[^/|:,]+", b"0", cell).replace(b"|", b"/") for cell in end.split(b"\t")[-2:]}
+        if len(shapes) > 1:
+            raise InputError(f"{path} is truncated: it ends in the middle of a line")
+
+
+def checked(records: Iterator[Variant], path: Path) -> Iterator[Variant]:
+    record = None
+    try:
+        for record in records:
+            yield record
+    except Exception:
+        place = f"after the record at {record.CHROM}:{record.POS}" if record else "at the first record read"
+        raise InputError(f"{path} is truncated, damaged or not valid VCF {place}") from None
+
+
+class Decoder:
+    """Keeps its work space between records, so each thread needs its own."""
+
+    def __init__(self, path: Path, vcf: VCF, hard_calls: bool) -> None:
+        self._path, self._count = path, len(vcf.samples)
+        formats = {line["ID"]: line["Type"] for line in vcf.header_iter() if line.type == "FORMAT"}
+        self._has_dosages = not hard_calls and formats.get("DS") in ("Float", "Integer")
+        self._sift, self._dosages = Sifter(self._count), np.empty(self._count, np.float32)
+        self._ploidy = np.empty(self._count, np.uint8)
+        self._uncalled = np.full((self._count, 3), -1, np.int16)
+
+    def __call__(self, record: Variant) -> list[Call]:
+        """A haploid call on X, Y or MT is coded 0 or 2. Any other that is not diploid is missing."""
+        fields, alt_count = record.FORMAT, len(record.ALT)
+        try:
+            alleles = record.genotype.array() if "GT" in fields else self._uncalled
+            stated = record.format("DS") if self._has_dosages and "DS" in fields else None
+        except Exception:
+            raise self._fault(record, "calls that cannot be read") from None
+        may_be_haploid = plain_contig(record.CHROM) in HAPLOID_CHROMOSOMES
+        calls = []
+        for allele in range(1, max(alt_count, 1) + 1):
+            highest, haploid = _count_copies(alleles, allele, may_be_haploid, self._dosages, self._ploidy)
+            if highest > alt_count:
+                raise self._fault(record, f"a call of allele {highest}, but {alt_count} in ALT")
+            if stated is not None and stated.shape[1] == alt_count:
+                self._use_dosages(record, stated[:, allele - 1], alleles if may_be_haploid else None)
+            calls.append(Call(self._sift(self._dosages), self._ploidy.copy() if haploid else None))
+        return calls
+
+    def _use_dosages(self, record: Variant, stated: np.ndarray, alleles: np.ndarray | None) -> None:
+        """Where a sample has none, its call stands: PLINK leaves out the dosages that equal the call."""
+        if stated.dtype.kind == "i":
+            stated = np.where(stated < -(1 << 30), np.nan, stated).astype(np.float32)
+        low, high = np.fmin.reduce(stated), np.fmax.reduce(stated)
+        if low < -_ROUNDING or high > 2 + _ROUNDING:
+            raise self._fault(record, f"the dosage {low if low < 0 else high:g}, which is not from 0 to 2")
+        if alleles is not None:
+            haploid = self._ploidy == 1
+            haploid |= alleles[:, 1] == _NO_ALLELE if alleles.shape[1] > 2 else True
+            if not (stated[haploid] > 1 + _ROUNDING).any():  # else the file has doubled them already
+                stated = np.where(haploid, 2 * stated, stated)
+        np.copyto(self._dosages, np.clip(stated, 0, 2), where=~np.isnan(stated))
+
+    def _fault(self, record: Variant, fault: str) -> InputError:
+        return InputError(f"{self._path}: the record at {record.CHROM}:{record.POS} has {fault}")
+
+
+@kernel
+def _count_copies(
+    alleles: np.ndarray, allele: int, may_be_haploid: bool, dosages: np.ndarray, ploidy: np.ndarray
+) -> tuple[int, bool]:
+    """`alleles` has a row per sample, which ends in its phase. Also finds the highest, and any haploid."""
+    width, highest, any_haploid = alleles.shape[1] - 1, 0, False
+    for i in range(len(alleles)):
+        first, second = alleles[i, 0], alleles[i, 1] if width > 1 else _NO_ALLELE
+        known = max(first, second)
+        highest, ploidy[i] = max(highest, known), 2
+        if known < 0 or (width > 2 and alleles[i, 2] != _NO_ALLELE):
+            dosages[i] = -1
+        elif min(first, second) >= 0:
+            dosages[i] = (first == allele) + (second == allele)
+        elif may_be_haploid:
+            dosages[i], ploidy[i], any_haploid = 2 * (known == allele), 1, True
+        else:
+            dosages[i] = -1
+    return highest, any_haploid
+
+
+def _header_fault(path: Path) -> str:
+    """htslib gives its reason only on the terminal."""
+    with suppress(Exception), path.open("rb") as file:
+        for line in gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file:  # noqa: SIM115
+            if not line.startswith((b"##", b"BCF")):
+                counts = Counter(line.decode().rstrip().split("\t")[9:])
+                if line.startswith(b"#CHROM") and (repeated := [n for n in counts if counts[n] > 1]):
+                    return f"it repeats sample IDs: {examples(repeated)}"
+                break
+    return "its header is truncated, damaged, or not that of a VCF or BCF"

@@ -1,0 +1,134 @@
+"""Settling who is male and where X is pseudoautosomal, from the files and from the calls themselves."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from fst.io.genotypes import Genotypes
+from fst.io.ploidy import PSEUDOAUTOSOMAL, X_LENGTHS, PloidyReader, is_pseudoautosomal
+from fst.io.samples import FEMALE, MALE, UNKNOWN
+from fst.io.sites import HAPLOID_CHROMOSOMES
+from fst.options.cohort import CohortOptions
+from fst.scanning.record import Record
+
+_PROBES = 48  # variants whose calls are looked at
+_CLEAR = 20  # heterozygous calls that it takes to doubt the stated sexes
+_DEFAULT_BUILD = "GRCh38"
+
+
+@dataclass(frozen=True)
+class _Tally:
+    """Each sample's calls, over some variants."""
+
+    called: np.ndarray
+    haploid: np.ndarray
+    heterozygous: np.ndarray
+    homozygous: np.ndarray  # for the rarer allele
+
+    @classmethod
+    def of(cls, genotypes: Genotypes, rows: np.ndarray) -> "_Tally":
+        rows = rows[:: len(rows) // _PROBES + 1]
+        carriers, count = genotypes.reader.read(rows), len(genotypes.people)
+        missing, heterozygous, homozygous = (
+            np.bincount(carriers.samples[chosen], minlength=count)
+            for chosen in (carriers.copies < 0, np.abs(carriers.copies - 1) < 0.1, carriers.copies > 1.9)
+        )
+        haploid = sum((p == 1 for p in carriers.ploidies if p is not None), np.zeros(count, int))
+        return cls(len(rows) - missing, haploid, heterozygous, homozygous)
+
+    def rules_out(self, males: np.ndarray) -> bool:
+        """Whether these samples are heterozygous too often to have one X."""
+        return self.heterozygous[males].sum() >= _CLEAR + 2 * self.homozygous[males].sum()
+
+
+def with_ploidy(
+    genotypes: Genotypes, listed: np.ndarray | None, options: CohortOptions, record: Record
+) -> Genotypes:
+    """`listed` has the sexes in the table's column, which comes first only if the options name it."""
+    variants = genotypes.variants
+    if not variants.chrom.isin(HAPLOID_CHROMOSOMES).any():
+        return genotypes
+    on_x = variants[(variants.chrom == "X") & (variants.excluded == "")]
+    in_either = np.any([is_pseudoautosomal(on_x, build) for build in PSEUDOAUTOSOMAL], axis=0)
+    tally = _Tally.of(genotypes, (on_x if in_either.all() else on_x[~in_either]).index.to_numpy())
+    if in_either.all():  # where males may rightly be heterozygous
+        tally = replace(tally, heterozygous=0 * tally.heterozygous)
+    sexes = _sexes(genotypes, listed, tally, options, record)
+    males, build = sexes == MALE, options.build or _DEFAULT_BUILD
+    if len(on_x) and males.any():
+        build = options.build or _build(genotypes, on_x, males)
+        record.info(
+            f"X: males are coded 0 or 2 and count as one allele, outside {build}'s pseudoautosomal regions."
+        )
+    return replace(genotypes, reader=PloidyReader(genotypes.reader, variants, males, build))
+
+
+def _sexes(
+    genotypes: Genotypes, listed: np.ndarray | None, tally: _Tally, options: CohortOptions, record: Record
+) -> np.ndarray:
+    haploid = 2 * tally.haploid > tally.called
+    sources = {
+        genotypes.people.label: genotypes.people.sexes,
+        "haploid calls on X": np.where(haploid, MALE, UNKNOWN),
+    }
+    if listed is not None:
+        column = f"the column {options.sex_column or 'sex'!r}"
+        listed = _oriented(listed, column, tally, haploid, record)
+        sources = {column: listed} | sources if options.sex_column else sources | {column: listed}
+    sexes, used = np.full(len(haploid), UNKNOWN), []
+    for name, stated in sources.items():
+        if stated is not None and (new := (sexes == UNKNOWN) & (stated != UNKNOWN)).any():
+            sexes[new] = stated[new]
+            used.append(name)
+    if haploid.any():
+        sexes[(sexes == UNKNOWN) & (tally.called > 0)] = FEMALE
+    if not used:
+        record.warn("No file gives sex, so everyone counts as diploid on X. Name a column with --sex-column.")
+        return sexes
+    unknown, males, females = np.bincount(sexes, minlength=3)
+    record.info(
+        f"Sex: {males:,} males, {females:,} females and {unknown:,} unknown, from {' and '.join(used)}."
+    )
+    if doubtful := np.count_nonzero(haploid & (sexes == FEMALE)):
+        record.warn(f"{doubtful:,} females have haploid calls on X, which are taken as missing.")
+    if tally.rules_out(sexes == MALE):
+        record.warn(
+            "Most of the males' minor alleles on X are in heterozygous calls, which count as half an allele. "
+            "Check the sexes, and that males are not coded 0 or 1 in a diploid file."
+        )
+    return sexes
+
+
+def _oriented(
+    listed: np.ndarray, column: str, tally: _Tally, haploid: np.ndarray, record: Record
+) -> np.ndarray:
+    """Studies disagree on whether 1 is male, so clear evidence from the calls decides."""
+    males, females = listed == MALE, listed == FEMALE
+    by_ploidy = np.count_nonzero(haploid & females) > max(
+        np.count_nonzero(haploid & males), females.sum() / 2
+    )
+    by_calls = tally.rules_out(males) and 5 * tally.heterozygous[females].sum() * males.sum() < (
+        tally.heterozygous[males].sum() * females.sum()
+    )
+    if not (by_ploidy or by_calls):
+        return listed
+    record.warn(f"The calls on X show that {column} codes the sexes the other way round, and it is read so.")
+    return np.select([males, females], [FEMALE, MALE], UNKNOWN)
+
+
+def _build(genotypes: Genotypes, on_x: pd.DataFrame, males: np.ndarray) -> str:
+    """By the length of X, or else by the males' calls where the builds disagree."""
+    for build, length in X_LENGTHS.items():
+        if genotypes.x_length == length:
+            return build
+    if on_x.pos.max() > X_LENGTHS["GRCh37"]:
+        return "GRCh38"
+    inside = {build: is_pseudoautosomal(on_x.assign(par=False), build) for build in PSEUDOAUTOSOMAL}
+    support = {}
+    for build, here in inside.items():
+        disputed = on_x[here & ~np.all(list(inside.values()), axis=0)]
+        tally = _Tally.of(genotypes, disputed.index.to_numpy())
+        diploid = tally.heterozygous - tally.homozygous - tally.haploid
+        support[build] = diploid[males].sum() + disputed.par.sum()
+    return max(support, key=lambda build: (support[build], build == _DEFAULT_BUILD))
