@@ -11,7 +11,11 @@ if TYPE_CHECKING:
     from fst.errors import InputError as InputError
     from fst.null.fit import fit_null as fit_null
     from fst.null.model import NullModel as NullModel
-    from fst.scanning.run import scan as scan
+    from fst.scanning.merging import merge as merge
+    from fst.scanning.meta_analysis import meta_analyze as meta_analyze
+    from fst.scanning.results import Results as Results
+    from fst.scanning.scan import scan as scan
+    from fst.scanning.summarize import summarize as summarize
     from fst.tails.quadform import quadform_sf as quadform_sf
 
 __version__ = "0.1.0"
@@ -21,11 +25,15 @@ __all__, __getattr__ = lazy_exports(
     {
         "InputError": "errors",
         "NullModel": "null.model",
+        "Results": "scanning.results",
         "ScoreStats": "association.stats",
         "SetResult": "association.run",
         "fit_null": "null.fit",
+        "merge": "scanning.merging",
+        "meta_analyze": "scanning.meta_analysis",
         "quadform_sf": "tails.quadform",
         "run_tests": "association.run",
-        "scan": "scanning.run",
+        "scan": "scanning.scan",
+        "summarize": "scanning.summarize",
     },
 )

@@ -1,5 +1,7 @@
 """What the tests need from a covariance, and its dense form."""
 
+from abc import ABC, abstractmethod
+from contextlib import suppress
 from typing import Protocol
 
 import numpy as np
@@ -10,7 +12,7 @@ from fst.jit import kernel
 
 # Up to this many variants, a matrix (72 MB) is cheaper to work with than its factors.
 DENSE_LIMIT = 3000
-_JITTER = 1e-8
+JITTERS = (1e-8, 1e-6, 1e-4)  # for variants in perfect LD, for float32 summaries, and for printed ones
 _TRIANGLE_BLOCK = 192
 _INDEFINITE = 1e-3  # rounded summaries stay above this share of the largest eigenvalue
 
@@ -29,6 +31,26 @@ class Covariance(Protocol):
         """Centred normal vectors with this covariance, as float32."""
 
     def toarray(self) -> np.ndarray: ...
+
+
+class Structured(Covariance, ABC):
+    """A covariance that is too large, or too sparse, to be held as a matrix."""
+
+    @abstractmethod
+    def select(self, index: np.ndarray, scale: np.ndarray) -> "Structured":
+        """The covariance of u[index] * scale."""
+
+    def compact(self, batched: bool = False) -> "Structured | np.ndarray":
+        """Whichever form multiplies faster: one vector at a time, or hundreds, where BLAS gains."""
+        return self
+
+    def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self.toarray(), dtype)
+
+
+def low_rank_squared_times(low_rank: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The products with the squared entries of LL'."""
+    return np.array([np.vecdot(low_rank @ (low_rank.T * row @ low_rank), low_rank) for row in rows])
 
 
 class DenseCovariance:
@@ -78,13 +100,13 @@ class DenseCovariance:
 
 def _root(matrix: np.ndarray) -> np.ndarray:
     """A lower triangular L with LL' = matrix."""
-    jittered = matrix.copy()  # variants in perfect LD make the matrix singular
-    np.fill_diagonal(jittered, matrix.diagonal() * (1 + _JITTER))
-    try:
-        return np.linalg.cholesky(jittered.T)
-    except np.linalg.LinAlgError:
-        values, vectors = np.linalg.eigh(matrix)
-        return np.linalg.qr((vectors * np.sqrt(nonnegative(values))).T).R.T
+    jittered = matrix.copy()
+    for jitter in JITTERS:
+        np.fill_diagonal(jittered, matrix.diagonal() * (1 + jitter))
+        with suppress(np.linalg.LinAlgError):
+            return np.linalg.cholesky(jittered.T)
+    values, vectors = np.linalg.eigh(matrix)
+    return np.linalg.qr((vectors * np.sqrt(nonnegative(values))).T).R.T
 
 
 def nonnegative(eigenvalues: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fst.association.covariance import DENSE_LIMIT
+from fst.association.covariance import DENSE_LIMIT, Structured, low_rank_squared_times
 from fst.association.noise import normal_noise
 from fst.jit import kernel
 
@@ -37,7 +37,7 @@ class Compressed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class FactoredCovariance:
+class FactoredCovariance(Structured):
     by_variant: Compressed
     by_sample: Compressed
     low_rank: np.ndarray  # L, variants x covariates
@@ -52,7 +52,6 @@ class FactoredCovariance:
         return len(self.low_rank), len(self.low_rank)
 
     def compact(self, batched: bool = False) -> "FactoredCovariance | np.ndarray":
-        """Whichever form multiplies faster: one vector at a time, or hundreds, where BLAS gains."""
         size = len(self.low_rank)
         cost = (_BLAS_ADVANTAGE if batched else _SPARSE_COST) * len(self.by_variant.values) + len(self.basis)
         return self if size > DENSE_LIMIT or size * size > cost else self.toarray()
@@ -79,9 +78,7 @@ class FactoredCovariance:
         low_rank = self.low_rank
         out = np.zeros(rows.shape[::-1])
         _add_sparse_squares(*self.by_variant, *self.by_sample, low_rank, rows.T.astype(float, order="C"), out)
-        for k, row in enumerate(rows):
-            out[:, k] += np.einsum("jp,jp->j", low_rank @ (low_rank.T * row @ low_rank), low_rank)
-        return out.T.astype(rows.dtype, order="C")
+        return (out.T + low_rank_squared_times(low_rank, rows)).astype(rows.dtype, order="C")
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """G'(I - QQ')e. Samples without an entry reach it only through Q'e, so they are drawn as one."""
@@ -124,9 +121,6 @@ class FactoredCovariance:
             block[np.repeat(np.arange(len(counts)), counts), index[entries]] = values[entries]
             out += block.T @ block
         return out
-
-    def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> np.ndarray:
-        return np.asarray(self.toarray(), dtype)
 
 
 @kernel

@@ -15,7 +15,7 @@ _FEWEST_CELLS, _MOST_CELLS = 256, 4096
 class CarrierLaws:
     """Per variant: how many carry the minor allele once and twice, and their mean fitted risk."""
 
-    counts: np.ndarray  # variants x 2
+    counts: np.ndarray  # variants x 2, or x 2 for each study
     risks: np.ndarray
 
     def take(self, index: np.ndarray) -> "CarrierLaws":
@@ -23,7 +23,7 @@ class CarrierLaws:
 
     def shape(self) -> tuple[np.ndarray, np.ndarray]:
         """Each variant's skewness and excess kurtosis."""
-        spread, steps = self.risks * (1 - self.risks), np.array(STEPS)
+        spread, steps = self.risks * (1 - self.risks), np.tile(STEPS, self.counts.shape[1] // 2)
         terms = (1, 1 - 2 * self.risks, 1 - 6 * spread)
         second, third, fourth = (
             (self.counts * spread * term) @ steps**order for order, term in enumerate(terms, 2)

@@ -25,6 +25,7 @@ class SetResult:
     best_score: str | None = None  # the score with the smallest p, or "unweighted"
     relative_error: dict[str, float] = field(default_factory=dict)  # Monte Carlo error of the sampled tests
     notes: list[str] = field(default_factory=list)
+    by_score: dict[str, tuple[float, float]] = field(default_factory=dict)  # log10 p of D_k and of B_k
 
     @property
     def p(self) -> dict[str, float]:
@@ -72,7 +73,14 @@ def run_tests(
     if not all(map(math.isfinite, log10p.values())):
         return SetResult.untested("failed", tests, ["a p-value could not be computed"])
     result = SetResult(
-        "ok", log10p, runner.size, *runner.effect(), runner.best_score(), runner.errors, runner.notes
+        "ok",
+        log10p,
+        runner.size,
+        *runner.effect(),
+        runner.best_score(),
+        runner.errors,
+        runner.notes,
+        runner.by_score(),
     )
     for test, error in runner.errors.items():
         if error > PROMISED_ERROR:

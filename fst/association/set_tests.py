@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from fst.association.blends import BLENDS, Weighting
 from fst.association.components import Components, Variants
-from fst.association.covariance import DENSE_LIMIT
-from fst.association.factored import FactoredCovariance
+from fst.association.covariance import DENSE_LIMIT, Structured
 from fst.association.family import Family
 from fst.association.fisher import fisher_estimate
 from fst.association.min_p import min_p_estimate
@@ -63,7 +62,7 @@ class SetTests:
         )
 
         correlation = covariance.select(used, 1 / self.sd)
-        if self._scored and isinstance(correlation, FactoredCovariance):
+        if self._scored and isinstance(correlation, Structured):
             correlation = as_covariance(correlation.compact(batched=True))
         self.variants = Variants.of(
             stats.u[used] / self.sd, correlation, stats.laws and stats.laws.take(used)
@@ -124,6 +123,13 @@ class SetTests:
             return None
         by_score = self.family.log_p.reshape(2, -1).min(axis=0)
         return self._labels[int(np.argmax(by_score <= by_score.min() * (1 - 1e-4)))]
+
+    def by_score(self) -> dict[str, tuple[float, float]]:
+        """Each score's log10 p in the dispersion test and in the burden test."""
+        if not self._scored:
+            return {}
+        dispersion, burden = (self.family.log_p.reshape(2, -1) / math.log(10)).tolist()
+        return dict(zip(self._labels, zip(dispersion, burden, strict=True), strict=True))
 
     def _skat_log_p(self, method: str) -> float:
         if method not in self._skat:

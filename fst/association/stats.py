@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fst.association.covariance import DenseCovariance
-from fst.association.factored import FactoredCovariance
+from fst.association.covariance import DenseCovariance, Structured
 from fst.association.laws import CarrierLaws
 from fst.errors import InputError
 
@@ -20,7 +19,7 @@ class ScoreStats:
     def __init__(
         self,
         u: ArrayLike,
-        cov: ArrayLike | FactoredCovariance,
+        cov: ArrayLike | Structured,
         maf: ArrayLike | None = None,
         *,
         mac: ArrayLike | None = None,
@@ -32,17 +31,29 @@ class ScoreStats:
         if self.maf is not None and ((self.maf < 0) | (self.maf > 1)).any():
             raise InputError("maf must lie between 0 and 1")
         self.mac, self.laws = None if mac is None else vector("mac", mac, size), laws
-        self.cov = cov if isinstance(cov, FactoredCovariance) else _checked_matrix(cov, size)
+        self.cov = cov if isinstance(cov, Structured) else _checked_matrix(cov, size)
 
     @property
-    def covariance(self) -> DenseCovariance | FactoredCovariance:
+    def covariance(self) -> DenseCovariance | Structured:
         return as_covariance(self.cov)
+
+    def take(self, index: np.ndarray) -> "ScoreStats":
+        """Of some of the variants."""
+        cov = self.covariance.select(index, np.ones(len(index)))
+        maf, mac = (None if values is None else values[index] for values in (self.maf, self.mac))
+        return ScoreStats(
+            self.u[index],
+            cov.compact() if isinstance(cov, Structured) else cov.toarray(),
+            maf,
+            mac=mac,
+            laws=self.laws and self.laws.take(index),
+        )
 
     def __repr__(self) -> str:
         return f"ScoreStats({len(self.u)} variants)"
 
 
-def as_covariance(cov: np.ndarray | FactoredCovariance) -> DenseCovariance | FactoredCovariance:
+def as_covariance(cov: np.ndarray | Structured) -> DenseCovariance | Structured:
     return DenseCovariance(cov) if isinstance(cov, np.ndarray) else cov
 
 

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import fst
-from fst.cli.association import test
+from fst.cli.association import merge, meta, summarize, test
 from fst.errors import InputError
 
 
@@ -38,7 +38,8 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.command()(test)
+    for function in (test, summarize, meta, merge):
+        app.command()(function)
     for entry in entry_points(group="fst.commands"):
         if isinstance(command := entry.load(), typer.Typer):
             app.add_typer(command, name=entry.name)

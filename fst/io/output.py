@@ -53,6 +53,8 @@ def drafts(*paths: Path) -> Iterator[list[Path]]:
         for draft in temporary:
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())
+        if len(paths) > 1:  # or an earlier run's last file would vouch for a mix of old and new ones
+            paths[-1].unlink(missing_ok=True)
         for draft, path in zip(temporary, paths, strict=True):
             draft.replace(path)
     finally:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, Union
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Names: TypeAlias = str | Sequence[str] | None
-Source: TypeAlias = "str | PathLike[str] | pd.DataFrame"
+Source: TypeAlias = Union[str, PathLike[str], "pd.DataFrame"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,10 @@ class Spelling:
     help: str
     required: bool = False
 
+    @property
+    def names_files(self) -> bool:
+        return self.kind in (Path | None, list[Path] | None)
+
 
 def name_list(names: Names) -> list[str]:
     """From a list, or from text with commas."""
@@ -27,7 +31,7 @@ def name_list(names: Names) -> list[str]:
     return [name for part in parts if (name := str(part).strip())]
 
 
-def source_list(sources: "Source | Sequence[Source] | None") -> list[Source]:
+def source_list(sources: Source | Sequence[Source] | None) -> list[Source]:
     return list(sources) if isinstance(sources, list | tuple) else [] if sources is None else [sources]
 
 
@@ -73,8 +77,7 @@ class Group:
 
     def paths(self) -> list[Path]:
         """The files that these options name."""
-        kinds = (Path | None, list[Path] | None)
-        given = (getattr(self, f.name) for f in fields(self) if f.metadata["spelling"].kind in kinds)
+        given = (getattr(self, f.name) for f in fields(self) if f.metadata["spelling"].names_files)
         return [Path(s) for sources in given for s in source_list(sources) if isinstance(s, str | PathLike)]
 
 

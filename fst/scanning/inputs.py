@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import pyarrow
 
 from fst.io.genotypes import Genotypes
@@ -13,7 +14,9 @@ from fst.io.output import check_writable
 from fst.io.sets import read_sets
 from fst.options.cohort import CohortOptions
 from fst.options.sets import ScoreOptions, SetOptions
+from fst.options.testing import ConditionOptions
 from fst.scanning.cohort import Cohort, read_cohort
+from fst.scanning.conditioning import conditioning_names, find_conditioning
 from fst.scanning.plan import Plan, plan_sets
 from fst.scanning.record import Record
 from fst.scanning.set_scores import SetScores, attach_scores, open_scores
@@ -25,6 +28,7 @@ class Inputs:
     cohort: Cohort
     plan: Plan
     scores: SetScores | None
+    conditioning: pd.Series  # names, by row of the variant table
 
 
 @dataclass(frozen=True)
@@ -34,20 +38,27 @@ class Sources:
     cohort: CohortOptions
     sets: SetOptions
     scores: ScoreOptions
+    condition: ConditionOptions
 
     @classmethod
     def taken_from(cls, keywords: dict[str, Any]) -> "Sources":
-        return cls(*(group.taken_from(keywords) for group in (CohortOptions, SetOptions, ScoreOptions)))  # type: ignore[arg-type]
+        return cls(
+            CohortOptions.taken_from(keywords),
+            SetOptions.taken_from(keywords),
+            ScoreOptions.taken_from(keywords),
+            ConditionOptions.taken_from(keywords),
+        )
 
     def read(self, outputs: Sequence[Path], record: Record) -> Inputs:
         """Also checks that `outputs` can be written without replacing an input."""
         paths = [*self.cohort.paths(), *self.sets.paths(), *self.scores.paths()]
-        record.detail(f"Inputs: {', '.join(map(str, paths))}")
         check_writable(outputs, paths)
         with ThreadPoolExecutor(1) as background:
             score_tables = background.submit(open_scores, self.scores)
-            listing = read_sets(self.sets)
-            genotypes, cohort = read_cohort(self.cohort, listing.wanted(), record)
+            listing, given = read_sets(self.sets), conditioning_names(self.condition)
+            if (wanted := listing.wanted()) and len(given):
+                wanted = replace(wanted, names=pd.concat([wanted.names, given], ignore_index=True))
+            genotypes, cohort = read_cohort(self.cohort, wanted, record)
             plan = plan_sets(listing, genotypes, record)
             scores = (
                 attach_scores(score_tables.result(), self.scores, plan, genotypes, record)
@@ -55,4 +66,4 @@ class Sources:
                 else None
             )
         pyarrow.default_memory_pool().release_unused()
-        return Inputs(genotypes, cohort, plan, scores)
+        return Inputs(genotypes, cohort, plan, scores, find_conditioning(given, genotypes, record))

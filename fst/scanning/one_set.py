@@ -1,106 +1,171 @@
-"""Testing one set for every trait, from a single read of its genotypes."""
+"""Testing one set under every mask and trait."""
 
 import hashlib
+import json
 import math
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from fst.association.run import SetResult, run_tests
-from fst.carriers import Carriers
-from fst.errors import require_choice
-from fst.io.genotypes import Reader
 from fst.null.counts import AlleleCounts
-from fst.null.firth import FirthEffect
-from fst.null.model import NullModel
 from fst.options.cohort import CohortOptions
+from fst.options.testing import TestingOptions
+from fst.scanning.evidence import Block, Evidence, SetSource, TraitLabel
+from fst.scanning.hits import score_rows, variant_rows
+from fst.scanning.masks import COMBINED, KEPT, first_reasons, mask_members, mask_names
 from fst.scanning.plan import Plan, VariantSet
 from fst.scanning.quality import quality_failures
+from fst.scanning.selection import Selection
 from fst.scanning.set_scores import SetScores
-from fst.scanning.traits import Trait
-from fst.tails.quadform import METHODS
+from fst.tails.cauchy import cauchy_log_p
 
-KEPT = ""
-FIRTH_BELOW = 0.01
-
-
-@dataclass(frozen=True)
-class Options:
-    tests: list[str]
-    max_maf: float
-    pvalue: str
-    seed: int
-    headline: str  # the test behind the column p
-
-    def __post_init__(self) -> None:
-        require_choice("p-value method", self.pvalue, METHODS)
-
-
-@dataclass
-class Outcome:
-    """Of one set and trait."""
-
-    result: SetResult
-    mac: float = 0.0
-    dropped: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # the plan's members
-    reasons: np.ndarray = field(default_factory=lambda: np.empty(0, object))
-    case_mac: float = math.nan
-    firth: FirthEffect | None = None
+Tables = dict[str, list[Block]]
+_LARGEST_PART = math.log(0.99)  # a mask without a case among its carriers must not outvote the others
 
 
 @dataclass(frozen=True)
 class SetTester:
-    reader: Reader
+    source: SetSource
     plan: Plan
     scores: SetScores | None
-    traits: list[Trait]
-    options: Options
-    cohort: CohortOptions
+    options: TestingOptions
+    tests: list[str]
+    headline: str  # the test behind the column p
 
-    def __call__(self, variant_set: VariantSet) -> list[Outcome]:
-        members, tests = np.arange(variant_set.members.start, variant_set.members.stop), self.options.tests
-        carriers = self.reader.read(self.plan.variants[members]) if len(members) else None
-        outcomes = []
-        for trait in self.traits:
-            if not trait.model:
-                outcomes.append(Outcome(SetResult.untested("trait_not_fitted", tests, [trait.problem])))
-            elif carriers is None:
-                outcomes.append(Outcome(SetResult.untested("no_variants", tests)))
+    def __call__(self, variant_set: VariantSet) -> bytes:
+        """The set's rows of each table, as JSON: the form in which they are stored and sent."""
+        tables: Tables = defaultdict(list)
+        variants, masks = (
+            self.plan.variants[variant_set.members],
+            mask_names(self.plan, self.options.limits()),
+        )
+        evidence = self.source.read(variant_set, variants)
+        members = np.arange(variant_set.members.start, variant_set.members.stop)
+        scores = self.scores.of(members) if self.scores and len(members) else None
+        for trait in self.source.labels:
+            found: Tables = defaultdict(list)
+            if trait.problem or not len(variants):
+                status = "trait_not_fitted" if trait.problem else "no_variants"
+                found["results"] = [
+                    _row(SetResult.untested(status, self.tests, [trait.problem]), trait.n)
+                ] * len(masks)
             else:
-                try:
-                    outcomes.append(
-                        self._test(variant_set.name, members, carriers, trait.model_on(variant_set.chrom))
-                    )
-                except Exception as error:  # one bad set must not end a run of thousands
-                    result = SetResult.untested("failed", tests, [f"{type(error).__name__}: {error}"])
-                    reasons = np.full(len(members), "set_failed", object)
-                    outcomes.append(Outcome(result, 0.0, members, reasons))
-        return outcomes
+                _TraitTest(self, variant_set, next(evidence), trait, found).run(members, scores, masks)
+            rows = [row | {"mask": mask} for row, mask in zip(found["results"], masks, strict=True)]
+            found["results"] = (
+                [*rows, self._combined(rows, found.pop("union", []))] if len(rows) > 1 else rows
+            )
+            found.pop("union", None)
+            for name, blocks in found.items():
+                tables[name] += [{"set": variant_set.name, "trait": trait.name} | block for block in blocks]
+        return json.dumps(tables, default=np.generic.item).encode()
 
-    def _test(self, name: str, members: np.ndarray, carriers: Carriers, model: NullModel) -> Outcome:
-        options, counts = self.options, model.count(carriers)
-        reasons = drop_reasons(counts, model.n, options.max_maf, self.cohort)
-        kept = np.flatnonzero(reasons == KEPT)
-        stats = model.score_carriers(carriers, counts, kept)
-        reasons[kept[stats.covariance.diagonal() <= 0]] = "explained_by_covariates"
-        seed = [options.seed, int.from_bytes(hashlib.sha256(name.encode()).digest()[:16])]
-        scores = self.scores.of(members[kept]) if self.scores else None
-        result = run_tests(stats, scores=scores, tests=options.tests, seed=seed, pvalue=options.pvalue)
-        used = reasons == KEPT
-        outcome = Outcome(result, float(counts.mac[used].sum()), members[~used], reasons[~used])
-        if model.family == "logistic":
-            outcome.case_mac = float(model.case_mac(carriers, counts)[used].sum())
-            if result.p[options.headline] < FIRTH_BELOW and math.isfinite(result.beta):
-                outcome.firth = model.firth_carriers(carriers, counts, kept)
-        return outcome
+    def _combined(self, rows: list[Block], union: list[Block]) -> Block:
+        if not (tested := [row for row in rows if row["status"] == "ok"]):
+            return rows[-1] | {"mask": COMBINED}
+        log10p = {}
+        for test in self.tests:
+            log_p = np.minimum([-row[f"mlog10p_{test}"] * math.log(10) for row in tested], _LARGEST_PART)
+            log10p[test] = cauchy_log_p(log_p, np.ones(len(tested)))[0] / math.log(10)
+        best = max(tested, key=lambda row: row[f"mlog10p_{self.headline}"])
+        note = f"combines {len(tested)} of {len(rows)} masks; the best is {best['mask']}"
+        result = SetResult("ok", log10p, best_score=best["best_score"], notes=[note])
+        return _row(result, best["n"]) | union[0] | {"mask": COMBINED}
+
+
+def _row(result: SetResult, n: int) -> Block:
+    row: Block = {f"mlog10p_{test}": abs(log10p) for test, log10p in result.log10p.items()}
+    row |= {
+        "status": result.status,
+        "n": n,
+        "n_variants": 0,
+        "mac": 0.0,
+        "beta": result.beta,
+        "se": result.se,
+    }
+    return row | {"best_score": result.best_score, "note": "; ".join(result.notes) or None}
+
+
+@dataclass(frozen=True)
+class _TraitTest:
+    tester: SetTester
+    variant_set: VariantSet
+    evidence: Evidence
+    trait: TraitLabel
+    out: Tables
+
+    def run(self, members: np.ndarray, scores: Any, masks: list[str]) -> None:
+        plan, tally = self.tester.plan, self.evidence.tally
+        chosen = mask_members(plan, self.variant_set.members, tally, self.tester.options.limits())
+        reasons = first_reasons(tally.failures, tally.mac, np.logical_or.reduce(chosen))
+        weights = None if plan.weights is None else plan.weights[members]
+        if weights is not None:
+            reasons[(reasons == KEPT) & (weights == 0)] = "zero_weight"
+        try:
+            kept = np.flatnonzero(reasons == KEPT)
+            whole = Selection.of(self.evidence, kept, members, weights, scores)
+            reasons[kept] = "explained_by_covariates"
+            reasons[whole.varying()] = KEPT
+            known: dict[bytes, Tables] = {}  # masks often pick the same variants
+            for mask, used in zip(masks, chosen & (reasons == KEPT), strict=True):
+                if (key := used.tobytes()) not in known:
+                    known[key] = self._test(whole, used)
+                for name, blocks in known[key].items():
+                    self.out[name] += [{"mask": mask} | block for block in blocks]
+            self.out["union"] = [self._sizes(reasons == KEPT)]
+        except MemoryError:
+            raise
+        except Exception as error:  # one bad set must not end a run of thousands
+            result = SetResult.untested("failed", self.tester.tests, [f"{type(error).__name__}: {error}"])
+            self.out.clear()
+            self.out["results"] = [_row(result, self.evidence.n)] * len(masks)
+            reasons[:] = "set_failed"
+        if (dropped := reasons != KEPT).any():
+            self.out["dropped"].append(
+                {"member": members[dropped].tolist(), "reason": reasons[dropped].tolist()}
+            )
+        if partial := self.evidence.left_out():
+            self.out["dropped"].append({"member": members[partial.pop("place")].tolist()} | partial)
+
+    def _test(self, whole: Selection, used: np.ndarray) -> Tables:
+        tester, options = self.tester, self.tester.options
+        selection = whole.collapsed(used, options.collapse_mac)
+        result = self._result(selection, tester.tests)
+        row, tables = _row(result, self.evidence.n) | self._sizes(used), {}
+        if result.status == "ok":
+            p, varying = result.p[tester.headline], selection.varying()
+            if math.isfinite(result.beta):
+                columns, studies = selection.evidence.describe(varying, selection.weights[varying], p)
+                row, tables = row | columns, {"studies": [studies]} if studies else {}
+            if p < options.hits:
+                retest = self._headline_log10p if options.leave_one_out else None
+                tables["hit_variants"] = [variant_rows(selection, result, retest)]
+                tables["hit_scores"] = [score_rows(result)] if result.by_score else []
+        return tables | {"results": [row]}
+
+    def _result(self, selection: Selection, tests: list[str]) -> SetResult:
+        options = self.tester.options
+        seed = [options.seed, int.from_bytes(hashlib.sha256(self.variant_set.name.encode()).digest()[:16])]
+        weights, scores = selection.weights[selection.origin], selection.tested_scores()
+        return run_tests(selection.stats, weights, scores, tests, seed=seed, pvalue=options.pvalue)
+
+    def _headline_log10p(self, selection: Selection) -> float:
+        return self._result(selection, [self.tester.headline]).log10p[self.tester.headline]
+
+    def _sizes(self, used: np.ndarray) -> Block:
+        tally = self.evidence.tally
+        sizes = {"n_variants": int(used.sum()), "mac": float(tally.mac[used].sum())}
+        if tally.case_mac is None:
+            return sizes
+        among_cases = float(tally.case_mac[used].sum())
+        return sizes | {"mac_cases": among_cases, "mac_controls": sizes["mac"] - among_cases}
 
 
 def drop_reasons(
     counts: AlleleCounts, sample_count: int, max_maf: float, cohort: CohortOptions
 ) -> np.ndarray:
     """Each variant's reason, or KEPT."""
-    failures = quality_failures(counts, sample_count, cohort) | {
-        "monomorphic": counts.mac == 0,
-        "maf_above_limit": counts.maf > max_maf,
-    }
-    return np.select(list(failures.values()), np.array(list(failures), object), np.array(KEPT, object))
+    return first_reasons(quality_failures(counts, sample_count, cohort), counts.mac, counts.maf <= max_maf)

@@ -39,6 +39,6 @@ def map_threaded(
     try:
         futures = {pool.submit(function, job): job for job in jobs}
         for future in with_progress(as_completed(futures), progress, len(jobs)):
-            yield futures[future], future.result()
+            yield futures.pop(future), future.result()
     finally:
         pool.shutdown(cancel_futures=True)

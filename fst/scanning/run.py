@@ -1,9 +1,13 @@
-"""`scan`: from a cohort's files to one row of results per set and trait."""
+"""What `test`, `summarize` and `meta` have in common: outputs, the log, and getting jobs done."""
 
+import glob
 import platform
 import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
 from os import PathLike
-from typing import Any
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -11,103 +15,127 @@ import pandas as pd
 import pgenlib
 import pyarrow
 import scipy
-from threadpoolctl import threadpool_limits
 
 from fst import __version__
-from fst.association.run import chosen_tests
 from fst.errors import InputError
-from fst.io.output import as_tsv, output_paths, write_together
-from fst.io.table import Source
-from fst.options.group import Names, refuse_unknown
-from fst.options.model import ModelOptions
-from fst.options.testing import TestingOptions, WorkOptions
-from fst.scanning.inputs import Sources
-from fst.scanning.one_set import Options, Outcome, SetTester
-from fst.scanning.pool import map_threaded, thread_count
+from fst.io.output import check_writable, output_paths
+from fst.options.group import Group
+from fst.options.work import WorkOptions
+from fst.scanning.fingerprint import Fingerprint
+from fst.scanning.journal import open_journal
+from fst.scanning.pool import Job, map_threaded, thread_count
 from fst.scanning.record import Record
-from fst.scanning.results import headline_test, results_table, results_text
-from fst.scanning.traits import fit_traits
+
+IDENTITY = "Fingerprint of inputs and options: "
+_JOURNAL = ".unfinished"
+_OVERHEAD = 50  # of a job, in variants
+_LARGE = 3  # times the mean size
 
 
-def scan(
-    genotypes: str | PathLike[str],
-    pheno: Source,
-    trait: Names,
-    sets: Source | None = None,
-    *,
-    out: str | PathLike[str] | None = None,
-    progress: bool = True,
-    command: str | None = None,
-    **keywords: Any,
-) -> pd.DataFrame:
-    """Test every set for every trait, as `fst test` does, and return the results.
+class Run:
+    def __init__(
+        self,
+        command: str,
+        groups: Sequence[Group],
+        work: WorkOptions,
+        out: str | PathLike[str] | None,
+        suffixes: Sequence[str],
+        progress: bool,
+    ) -> None:
+        """`groups` are the options that results depend on. The last suffix is that of the main output."""
+        self._started, self._groups, self._work, self._progress = time.perf_counter(), groups, work, progress
+        self.record, self.threads, self.outputs = Record(), thread_count(work.threads), dict[str, Path]()
+        self._journal: Path | None = None
+        self._inputs: list[Path] = []
+        if out is not None:
+            part = work.chunk_suffix()
+            *paths, self._journal = output_paths(out, *(part + suffix for suffix in (*suffixes, _JOURNAL)))
+            self.outputs = dict(zip(suffixes, paths, strict=True))
+        libraries = (f"{m.__name__} {m.__version__}" for m in (np, scipy, numba, pd, pyarrow, pgenlib))
+        self.record.detail(f"fst {__version__}; Python {platform.python_version()}, {', '.join(libraries)}")
+        self.record.detail(f"Command: {command}")
+        self.record.detail(f"Options: {'; '.join(_settings(groups))}; threads {self.threads}")
+        self.reads([path for group in groups for path in group.paths()])
 
-    Tables are paths or DataFrames. Names are lists, or text with commas. With `out`, this also writes
-    OUT.tsv, OUT.dropped.tsv and OUT.log, which records `command`. Messages go to the logger "fst".
-    """
-    started, record = time.perf_counter(), Record()
-    keywords |= {"genotypes": genotypes, "pheno": pheno, "trait": trait, "sets": sets}
-    sources, model_options = Sources.taken_from(keywords), ModelOptions.taken_from(keywords)
-    testing, work = TestingOptions.taken_from(keywords), WorkOptions.taken_from(keywords)
-    refuse_unknown(keywords)
-    scored, threads = bool(sources.scores.scores), thread_count(work.threads)
-    tests = chosen_tests(testing.tests or None, scored)
-    headline = headline_test(tests, scored)
-    options = Options(tests, testing.max_maf, testing.pvalue, testing.seed, headline)
-    if not sources.cohort.trait:
-        raise InputError("name at least one trait")
-    outputs = [] if out is None else output_paths(out, ".dropped.tsv", ".log", ".tsv")
-    record.detail(f"fst {__version__}; {_versions()}")
-    record.detail(f"Command: {command or 'fst.scan'}")
-    record.detail(
-        f"Options: tests {','.join(tests)}; max-maf {testing.max_maf}; transform {model_options.transform}; "
-        f"pvalue {testing.pvalue}; phred {sources.scores.phred}; seed {testing.seed}; threads {threads}"
-    )
+    def reads(self, paths: Sequence[Path]) -> None:
+        """Notes these inputs, and refuses outputs that would replace one."""
+        self._inputs += [path for path in paths if path not in self._inputs]
+        check_writable(self.outputs.values(), paths)
 
-    with threadpool_limits(1, "blas"):
-        inputs = sources.read(outputs, record)
-        traits, plan = fit_traits(inputs.cohort, model_options, record), inputs.plan
-        tester = SetTester(inputs.genotypes.reader, plan, inputs.scores, traits, options, sources.cohort)
-        # The largest sets start first, so that no thread finishes alone.
-        by_size = sorted(plan.sets, key=lambda s: s.members.start - s.members.stop)
-        done = {
-            s.name: o for s, o in map_threaded(tester, by_size, threads, "Testing sets" if progress else None)
-        }
+    @contextmanager
+    def done(
+        self,
+        function: Callable[[Job], bytes],
+        jobs: Sequence[Job],
+        sizes: Sequence[int],
+        label: str,
+        state: str = "",
+    ) -> Iterator[tuple[range, Iterator[bytes]]]:
+        """This run's share of the jobs, and their outcomes in order. Write the outputs inside the block.
 
-    outcomes = [done[variant_set.name] for variant_set in plan.sets]
-    table = results_table(plan.sets, traits, outcomes, headline)
-    _record_filtered(tester, outcomes, record)
-    dropped = record.dropped()
-    _summarise(table, dropped, record, warn=out is None)
-    record.info(f"The column p is {headline}. Finished in {time.perf_counter() - started:.1f} s.")
-    if outputs:
-        texts = (as_tsv(dropped, ["id", "set", "trait"]), "\n".join(record.lines) + "\n")
-        write_together(
-            dict(zip(outputs, (*texts, results_text(table, options.tests, headline)), strict=True))
-        )
-    return table
+        `state` is anything else that must be the same for a run to be resumed.
+        """
+        self.record.detail(f"Inputs: {', '.join(map(str, self._inputs))}")
+        share, identity = self._share(sizes), {}
+        if self._journal:
+            fingerprint = Fingerprint.of(self._groups, self._inputs)
+            identity = fingerprint.parts | fingerprint.stamps | {"the fitted models": state}
+            self.record.detail(IDENTITY + fingerprint.digest())
+        with open_journal(self._journal, identity, self._work.resume) as journal:
+            for path in self.outputs.values():  # a killed run's drafts; the journal's lock makes this safe
+                for draft in path.parent.glob(f".{glob.escape(path.name)}.*.part"):
+                    draft.unlink()
+            if finished := journal.finished():
+                self.record.info(f"Resuming: {len(finished):,} of {len(share):,} are done.")
+            # Large jobs start first, so that no thread finishes alone. The rest keep the files' order.
+            large = _LARGE * float(np.mean(sizes))
+            waiting = sorted((k for k in share if k not in finished), key=lambda k: -max(sizes[k], large))
+            for (number, _), outcome in self._map(
+                _Numbered(function), [(k, jobs[k]) for k in waiting], label
+            ):
+                journal.add(number, outcome)
+            journal.save()
+            yield share, journal.outcomes()
+
+    def log(self, remark: str = "") -> str:
+        self.record.info(f"{remark}Finished in {time.perf_counter() - self._started:.1f} s.")
+        return "\n".join(self.record.lines) + "\n"
+
+    def _share(self, sizes: Sequence[int]) -> range:
+        """Chunks are runs of jobs with about the same work, and at least one job."""
+        (part, parts), costs = self._work.part(), np.cumsum(np.add(sizes, _OVERHEAD))
+        if parts > len(sizes):
+            raise InputError(f"{len(sizes):,} sets cannot make {parts:,} chunks")
+        steps = np.arange(parts + 1)
+        ends = costs.searchsorted(steps * costs[-1] / parts + 0.5)
+        ends = np.minimum(np.maximum.accumulate(ends - steps), len(sizes) - parts) + steps
+        if part > 1:
+            self.record.forget_dropped()  # the first chunk lists what all have in common
+        return range(ends[part - 1], ends[part])
+
+    def _map(
+        self, function: Callable[[Job], bytes], jobs: Sequence[Job], label: str
+    ) -> Iterator[tuple[Job, bytes]]:
+        progress = label if self._progress else None
+        if self._work.scheduler and jobs:
+            from fst.scanning.cluster import map_on_cluster
+
+            return map_on_cluster(function, jobs, self._work.scheduler, progress, self.record)
+        return map_threaded(function, jobs, self.threads, progress)
 
 
-def _versions() -> str:
-    libraries = (
-        f"{module.__name__} {module.__version__}" for module in (np, scipy, numba, pd, pyarrow, pgenlib)
-    )
-    return ", ".join([f"Python {platform.python_version()}", *libraries])
+class _Numbered:
+    def __init__(self, function: Callable[..., bytes]) -> None:
+        self._function = function
+
+    def __call__(self, job: tuple[int, object]) -> bytes:
+        return self._function(job[1])
 
 
-def _record_filtered(tester: SetTester, outcomes: list[list[Outcome]], record: Record) -> None:
-    set_names = np.array([variant_set.name for variant_set in tester.plan.sets], object)
-    for trait, by_set in zip(tester.traits, zip(*outcomes, strict=True), strict=True):
-        names = tester.plan.names.array.take(np.concatenate([outcome.dropped for outcome in by_set]))
-        reasons = np.concatenate([outcome.reasons for outcome in by_set])
-        record.drop("variant", names, reasons, trait.name, set_names.repeat([len(o.dropped) for o in by_set]))
-
-
-def _summarise(table: pd.DataFrame, dropped: pd.DataFrame, record: Record, warn: bool) -> None:
-    """`warn` is for runs that write no list of what was left out."""
-    for kind, reasons in dropped.groupby("kind").reason:
-        counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons.value_counts().items())
-        (record.warn if warn else record.info)(f"Dropped {kind}s: {counts}.")
-    statuses = table.status.value_counts()
-    report = record.warn if "failed" in statuses or "ok" not in statuses else record.info
-    report(f"Results: {', '.join(f'{count:,} {status}' for status, count in statuses.items())}.")
+def _settings(groups: Sequence[Group]) -> Iterator[str]:
+    for group in groups:
+        for option in fields(group):
+            value = getattr(group, option.name)
+            if not option.metadata["spelling"].names_files and value not in (None, []):
+                text = ",".join(map(str, value)) if isinstance(value, list) else value
+                yield f"{option.name.replace('_', '-')} {text}"

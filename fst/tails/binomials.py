@@ -1,7 +1,7 @@
 """Tails of statistics built from rare counts, where the normal approximation fails.
 
-Variant j's count is the sum over classes c of STEPS[c] * Binomial(counts[j, c], risks[j, c]), and its
-z is that count, standardised.
+Variant j's count is the sum over classes c of STEPS[c % 2] * Binomial(counts[j, c], risks[j, c]), and
+its z is that count, standardised. Each study has two classes.
 """
 
 import math
@@ -12,6 +12,7 @@ from fst.jit import kernel
 
 STEPS = (1, 2)  # heterozygotes, homozygotes
 SMALLEST_ATOM = 1e-300
+_SPARE = 1e-4
 _LEAST_RATIO = 0.8  # negative LD comes from the covariates, and does not make a carrier's jump smaller
 
 
@@ -19,8 +20,8 @@ _LEAST_RATIO = 0.8  # negative LD comes from the covariates, and does not make a
 def _moments(counts: np.ndarray, risks: np.ndarray) -> tuple[float, float]:
     mean = variance = 0.0
     for c in range(len(counts)):
-        mean += STEPS[c] * counts[c] * risks[c]
-        variance += STEPS[c] ** 2 * counts[c] * risks[c] * (1 - risks[c])
+        mean += STEPS[c % 2] * counts[c] * risks[c]
+        variance += STEPS[c % 2] ** 2 * counts[c] * risks[c] * (1 - risks[c])
     return mean, math.sqrt(variance)
 
 
@@ -53,12 +54,16 @@ def _law(counts: np.ndarray, risks: np.ndarray, floor: float) -> tuple[float, fl
     for c in range(1, len(counts)):
         if counts[c] > 0:
             low, other = _binomial(counts[c], risks[c], floor)
-            joint = np.zeros(len(mass) + STEPS[c] * (len(other) - 1))
+            joint = np.zeros(len(mass) + STEPS[c % 2] * (len(other) - 1))
             for k in range(len(other)):
-                shifted = joint[STEPS[c] * k :]
+                shifted = joint[STEPS[c % 2] * k :]
                 for i in range(len(mass)):
                     shifted[i] += other[k] * mass[i]
-            first, mass = first + STEPS[c] * low, joint
+            first, mass = first + STEPS[c % 2] * low, joint
+            while c > 1 and mass[len(mass) - 1] < floor * _SPARE:  # or many studies would make it long
+                mass = mass[: len(mass) - 1]
+            while c > 1 and mass[0] < floor * _SPARE:
+                first, mass = first + 1, mass[1:]
     mean, sd = _moments(counts, risks)
     return (first - mean) / sd, 1 / sd, mass
 
@@ -180,7 +185,7 @@ def burden_log_p_values(
             for c in range(counts.shape[1]):
                 if counts[j, c] > 0 and ratios[j] > 0:
                     ratio = ratios[j] / variance
-                    jumps[size] = math.copysign(1.0, x[k]) * weights[k, j] * ratio * STEPS[c] / sd[j]
+                    jumps[size] = math.copysign(1.0, x[k]) * weights[k, j] * ratio * STEPS[c % 2] / sd[j]
                     numbers[size], chances[size] = counts[j, c] / ratio, risks[j, c]
                     size += 1
         near = _saddlepoint_log_tail(abs(x[k]), jumps[:size], numbers[:size], chances[:size], x[k] != 0)

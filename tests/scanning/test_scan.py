@@ -107,10 +107,10 @@ def test_a_frequency_at_the_limit_is_kept(tmp_path):
 
 
 def test_one_failing_set_gets_a_status_and_the_rest_finish(tmp_path, study, clean, monkeypatch):
-    def fragile(summary, **options):
+    def fragile(summary, *arguments, **options):
         if len(summary.u) == 11:
             raise FloatingPointError("overflow")
-        return fst.run_tests(summary, **options)
+        return fst.run_tests(summary, *arguments, **options)
 
     monkeypatch.setattr(one_set, "run_tests", fragile)
     study.sets = study.sets.iloc[:-1]

@@ -1,0 +1,66 @@
+"""What a meta-analysis needs of a study, whatever its files' format."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+
+# Of one variant and trait. All but `minor_is_alt` describe the allele that is minor in this study.
+FIGURES = np.dtype(
+    [
+        ("u", "<f8"),
+        ("mac", "<f8"),
+        ("alleles", "<u4"),  # called, of either kind
+        ("called", "<u4"),  # samples
+        ("minor_is_alt", "u1"),
+        ("failure", "S27"),  # the quality check that rules the variant out, if any
+        ("case_mac", "<f8"),  # this and the rest are zero unless the trait is binary
+        ("case_alleles", "<u4"),
+        ("carriers", "<f4", 2),  # heterozygotes and homozygotes
+        ("risks", "<f4", 2),  # their mean fitted risks
+    ]
+)
+
+
+@dataclass(frozen=True)
+class StudyTrait:
+    name: str
+    family: str  # linear or logistic
+    transform: str  # "" for a binary trait, or if the file does not say
+    n: int
+    cases: int = 0
+    residual_variance: float = 1.0
+    signature: str = ""  # the same only for the same fit to the same people; "" if unknown
+
+
+class Part(NamedTuple):
+    """Some variants of one study and trait. Their covariance is S - low_rank @ low_rank.T.
+
+    S is symmetric, and zero but for S[first, second] = values. Each pair is listed in one order only.
+    """
+
+    figures: np.ndarray
+    low_rank: np.ndarray
+    first: np.ndarray
+    second: np.ndarray
+    values: np.ndarray
+
+
+class Study(Protocol):
+    """Safe on threads, and to pickle. `rows` rise, though those of monomorphic variants may repeat."""
+
+    paths: list[Path]
+    traits: list[StudyTrait]
+
+    def variants(self) -> pd.DataFrame:
+        """A variant table with the columns `id` and `alt_frequency` (NaN if nobody was called)."""
+
+    def figures(self, trait: int) -> np.ndarray:
+        """Of every variant."""
+
+    def read(self, trait: int, rows: np.ndarray) -> Part: ...
+
+    def unstored(self, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Pairs of places in `rows`: no covariance is stored between those in one array and the other."""

@@ -1,0 +1,236 @@
+"""The summary file of one study. docs/meta-analysis.md describes the format."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import NamedTuple
+
+import h5py
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fst.io.hdf5 import create_hdf5, open_hdf5, refusing_damage
+from fst.io.study import FIGURES, Part, StudyTrait
+
+KIND, CHUNK_KIND, VERSION = "summary", "summary chunk", 1
+PAIR = np.dtype([("back", "<u4"), ("value", "<f4")])
+ROW = np.dtype([*FIGURES.descr, ("pairs", "<u4")])
+_TEXT_COLUMNS = ("chrom", "ref", "alt", "id")
+_CHUNK_BYTES = 1 << 15
+_FLUSH_BYTES = 1 << 24
+CACHE_BYTES = 3 * _CHUNK_BYTES  # per dataset; enough for sets that are read in the file's order
+
+
+class TraitSegment(NamedTuple):
+    """One trait's share of a run of variants. Each variant's `pairs` follow those of the one before."""
+
+    rows: np.ndarray  # of dtype ROW
+    low_rank: np.ndarray
+    pairs: np.ndarray  # of dtype PAIR: the entry of S with the variant `back` rows earlier
+
+
+class SummaryWriter:
+    """Every dataset only grows at its end, so the chunks of a job array join by appending."""
+
+    def __init__(self, file: h5py.File) -> None:
+        self._file, self._waiting_bytes = file, 0
+        self._waiting: dict[str, list[np.ndarray]] = {}
+
+    def describe(self, traits: Sequence[StudyTrait]) -> None:
+        for number, trait in enumerate(traits):
+            self._file.create_group(f"traits/{number}").attrs.update(asdict(trait))
+
+    def add_variants(self, variants: pd.DataFrame) -> None:
+        for column in _TEXT_COLUMNS:
+            text = "".join((variants[column] + "\n").tolist())
+            self.append(f"variants/{column}", np.frombuffer(text.encode(), np.uint8))
+        self.append("variants/pos", variants.pos.to_numpy(np.int64))
+
+    def add_segment(
+        self, partners: np.ndarray, alt_frequency: np.ndarray, traits: Sequence[TraitSegment]
+    ) -> None:
+        self.append("variants/alt_frequency", alt_frequency.astype(np.float64))
+        self.append("segments/variants", np.array([len(alt_frequency)], np.int64))
+        self.append("segments/partners", np.array([len(partners)], np.int64))
+        self.append("partners", partners.astype(np.uint32))
+        for number, trait in enumerate(traits):
+            self.append(f"traits/{number}/segment_pairs", np.array([len(trait.pairs)], np.int64))
+            for name, values in zip(("variants", "low_rank", "pairs"), trait, strict=True):
+                self.append(f"traits/{number}/{name}", values)
+
+    def append(self, name: str, values: np.ndarray) -> None:
+        self._waiting.setdefault(name, []).append(values)
+        self._waiting_bytes += values.nbytes
+        if self._waiting_bytes > _FLUSH_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        for name, parts in self._waiting.items():
+            values = np.concatenate(parts)
+            if name not in self._file:
+                shape = values.shape[1:]
+                rows = max(_CHUNK_BYTES // (values.itemsize * int(np.prod(shape))), 1)
+                self._file.create_dataset(
+                    name,
+                    (0, *shape),
+                    values.dtype,
+                    maxshape=(None, *shape),
+                    chunks=(rows, *shape),
+                    shuffle=True,
+                    compression=1,  # deflate, whose checksum also reveals damage
+                    track_times=False,
+                )
+            dataset = self._file[name]
+            dataset.resize(len(dataset) + len(values), 0)
+            dataset[len(dataset) - len(values) :] = values
+        self._waiting, self._waiting_bytes = {}, 0
+
+
+@contextmanager
+def write_summary(path: Path, kind: str = KIND) -> Iterator[SummaryWriter]:
+    with create_hdf5(path, kind, VERSION) as file:
+        writer = SummaryWriter(file)
+        yield writer
+        writer.flush()
+
+
+def join_summaries(chunks: Sequence[Path], path: Path) -> None:
+    with write_summary(path) as writer:
+        for chunk in chunks:
+            with open_hdf5(chunk, CHUNK_KIND, VERSION) as file:
+                if chunk == chunks[0]:
+                    writer.describe(_traits(file))
+                names: list[str] = []
+                file.visit(names.append)
+                for name in names:
+                    if isinstance(dataset := file[name], h5py.Dataset):
+                        step = dataset.chunks[0] * (_FLUSH_BYTES // _CHUNK_BYTES)
+                        for start in range(0, max(len(dataset), 1), step):
+                            with refusing_damage(chunk, CHUNK_KIND):
+                                values = dataset[start : start + step]
+                            writer.append(name, values)
+
+
+def _traits(file: h5py.File) -> list[StudyTrait]:
+    groups = (file[f"traits/{number}"] for number in range(len(file["traits"])))
+    return [
+        StudyTrait(*(np.asarray(group.attrs[field.name]).item() for field in fields(StudyTrait)))
+        for group in groups
+    ]
+
+
+def _starts(counts: h5py.Dataset) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(counts[:])])
+
+
+class _Slices:
+    """Reads runs of a dataset's rows, at a fraction of the cost of indexing it."""
+
+    def __init__(self, dataset: h5py.Dataset) -> None:
+        self._id, self._dtype, self._shape = dataset.id, dataset.dtype, dataset.shape[1:]
+        self._type = h5py.h5t.py_create(dataset.dtype)
+
+    def __call__(self, start: int, stop: int) -> np.ndarray:
+        out = np.empty((stop - start, *self._shape), self._dtype)
+        if len(out):
+            space = self._id.get_space()
+            space.select_hyperslab((start, *(0 for _ in self._shape)), out.shape)
+            self._id.read(h5py.h5s.create_simple(out.shape), space, out, self._type)
+        return out
+
+
+class SummaryFile:
+    """A `Study`."""
+
+    def __init__(self, path: Path, cache_bytes: int = CACHE_BYTES) -> None:
+        self.paths, self._cache_bytes = [path], cache_bytes
+        self._file = open_hdf5(path, KIND, VERSION, rdcc_nbytes=cache_bytes, rdcc_nslots=17)
+        self._opened: dict[int, tuple[np.ndarray, _Slices, _Slices, _Slices]] = {}
+        with self._reading():
+            self.traits = _traits(self._file)
+            self._starts = _starts(self._file["segments/variants"])
+            self._partner_starts = _starts(self._file["segments/partners"])
+            self._partners = _Slices(self._file["partners"])
+
+    def __reduce__(self) -> tuple[type, tuple[Path, int]]:
+        return SummaryFile, (self.paths[0].absolute(), self._cache_bytes)
+
+    def variants(self) -> pd.DataFrame:
+        with self._reading():
+            columns = {name: self._file[f"variants/{name}"][:] for name in self._file["variants"]}
+        for name in _TEXT_COLUMNS:
+            lines = pc.split_pattern(pa.array([columns[name].tobytes().decode()], pa.large_string()), "\n")
+            columns[name] = lines.values[:-1].to_pandas()
+        return pd.DataFrame(columns)
+
+    def figures(self, trait: int) -> np.ndarray:
+        with self._reading():
+            return _figures(self._trait(trait)[1](0, self._starts[-1]))
+
+    def read(self, trait: int, rows: np.ndarray) -> Part:
+        pieces, runs = [], self._runs(rows)
+        with self._reading():
+            pair_starts, variants, low_rank, pairs = self._trait(trait)
+            for segment, wanted in runs:
+                start, stop = self._starts[segment : segment + 2].tolist()
+                table, entries = variants(start, stop), pairs(*pair_starts[segment : segment + 2].tolist())
+                first, local = np.repeat(np.arange(start, stop), table["pairs"]), rows[wanted] - start
+                pieces.append(
+                    (
+                        table[local],
+                        low_rank(start, stop)[local],
+                        first,
+                        first - entries["back"],
+                        entries["value"],
+                    )
+                )
+        table, loadings, first, second, values = (
+            pieces[0] if len(pieces) == 1 else map(np.concatenate, zip(*pieces, strict=True))
+        )
+        first, second = _places(rows, first), _places(rows, second)
+        kept = np.flatnonzero((first >= 0) & (second >= 0))
+        return Part(_figures(table), loadings, first[kept], second[kept], values[kept])
+
+    def unstored(self, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        gaps = []
+        for segment, wanted in self._runs(rows)[1:]:
+            with self._reading():
+                partners = self._partners(*self._partner_starts[segment : segment + 2].tolist())
+            if len(earlier := np.flatnonzero(~np.isin(rows[: wanted.start], partners))):
+                gaps.append((np.arange(wanted.start, wanted.stop), earlier))
+        return gaps
+
+    def _runs(self, rows: np.ndarray) -> list[tuple[int, slice]]:
+        """The segments that hold these rows, and which of the rows each has."""
+        segments = self._starts.searchsorted(rows, "right") - 1
+        if segments[0] == segments[-1]:
+            return [(segments[0], slice(0, len(rows)))]
+        distinct, firsts = np.unique(segments, return_index=True)
+        return list(zip(distinct, map(slice, firsts, [*firsts[1:], len(rows)]), strict=True))
+
+    def _trait(self, trait: int) -> tuple[np.ndarray, _Slices, _Slices, _Slices]:
+        if trait not in self._opened:
+            group = self._file[f"traits/{trait}"]
+            variants, low_rank, pairs = (_Slices(group[name]) for name in ("variants", "low_rank", "pairs"))
+            self._opened[trait] = _starts(group["segment_pairs"]), variants, low_rank, pairs
+        return self._opened[trait]
+
+    def _reading(self) -> AbstractContextManager[None]:
+        return refusing_damage(self.paths[0], KIND)
+
+
+def _figures(table: np.ndarray) -> np.ndarray:
+    return np.ndarray(len(table), FIGURES, table, strides=table.strides)
+
+
+def _places(rows: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Where each is in `rows`, or -1."""
+    if (span := rows[-1] - rows[0] + 1) < 4 * len(wanted):
+        lookup = np.full(span + 2, -1)
+        lookup[rows - (rows[0] - 1)] = np.arange(len(rows))
+        return lookup.take(wanted - (rows[0] - 1), mode="clip")
+    places = rows.searchsorted(wanted)
+    return np.where(rows.take(places, mode="clip") == wanted, places, -1)

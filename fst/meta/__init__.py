@@ -1,0 +1,1 @@
+"""Making, aligning and adding the summaries of studies."""

@@ -1,0 +1,59 @@
+"""Changes to one study's part of a set, before it is added to the others."""
+
+import numpy as np
+
+from fst.io.study import Part
+
+_EXPLAINED = 1e-4  # share of a variance; what is left below this is mostly the summary's rounding
+
+
+def selected(part: Part, index: np.ndarray) -> Part:
+    place = np.full(len(part.figures), -1)
+    place[index] = np.arange(len(index))
+    first, second = place[part.first], place[part.second]
+    kept = (first >= 0) & (second >= 0)
+    return Part(part.figures[index], part.low_rank[index], first[kept], second[kept], part.values[kept])
+
+
+def variances(part: Part) -> np.ndarray:
+    diagonal, low_rank = part.first == part.second, part.low_rank.astype(float)
+    return np.bincount(part.first[diagonal], part.values[diagonal], len(low_rank)) - np.vecdot(
+        low_rank, low_rank
+    )
+
+
+def with_independent(part: Part, first: np.ndarray, second: np.ndarray) -> Part:
+    """Sets the covariance of pairs that have no entry to zero."""
+    values = np.vecdot(part.low_rank[first], part.low_rank[second], dtype=float)
+    return part._replace(
+        first=np.append(part.first, first),
+        second=np.append(part.second, second),
+        values=np.append(part.values, values),
+    )
+
+
+def conditioned(part: Part, given: np.ndarray) -> tuple[Part, np.ndarray]:
+    """What is left beside the variants `given`, and which of those add nothing to the ones before them."""
+    low_rank, before = part.low_rank.astype(float), variances(part)
+    columns, column_of = low_rank @ -low_rank[given].T, np.full(len(low_rank), -1)
+    column_of[given] = np.arange(len(given))
+    for ours, theirs, counted in (
+        (part.first, part.second, True),
+        (part.second, part.first, part.first != part.second),
+    ):
+        hits = (column_of[theirs] >= 0) & counted
+        columns[ours[hits], column_of[theirs[hits]]] += part.values[hits]
+
+    figures, redundant = part.figures.copy(), np.zeros(len(given), bool)
+    for k, row in enumerate(given):  # Cholesky's steps, which turn the columns into further loadings
+        if (pivot := columns[row, k]) <= _EXPLAINED * before[row]:
+            redundant[k], columns[:, k] = True, 0
+            continue
+        columns[:, k] /= np.sqrt(pivot)
+        figures["u"] -= columns[:, k] * (figures["u"][row] / np.sqrt(pivot))
+        columns[:, k + 1 :] -= np.outer(columns[:, k], columns[given[k + 1 :], k])
+    left = before - np.vecdot(columns, columns) > _EXPLAINED * before
+    figures["u"] *= left
+    kept = left[part.first] & left[part.second]
+    loadings = np.hstack([low_rank, columns]) * left[:, None]
+    return Part(figures, loadings, part.first[kept], part.second[kept], part.values[kept]), redundant

@@ -1,0 +1,50 @@
+"""What drives a hit: its variants one by one, and its p-value under each score."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from fst.association.components import Variants
+from fst.association.run import SetResult
+from fst.association.weights import usable_scores
+from fst.scanning.evidence import Block
+from fst.scanning.selection import Selection
+
+
+def variant_rows(
+    selection: Selection, result: SetResult, retest: Callable[[Selection], float] | None
+) -> Block:
+    """`retest` gives the log10 p of other selections, for leaving one variant out."""
+    stats, origin = selection.evidence.scored(selection.varying(), once=True)
+    tally, sd, weights = (
+        selection.evidence.tally,
+        np.sqrt(stats.covariance.diagonal()),
+        selection.weights[origin],
+    )
+    z = stats.u / sd
+    weighted = weights * stats.u
+    if selection.scores is not None and result.best_score in selection.scores:
+        weighted = weighted * usable_scores(selection.scores[[result.best_score]].to_numpy()[origin])[:, 0]
+    columns = {
+        "member": selection.members[origin],
+        "minor_is_alt": tally.minor_is_alt[origin],
+        "n": tally.called[origin],
+        "maf": tally.maf[origin],
+        "mac": tally.mac[origin],
+        "mac_cases": np.full(len(z), math.nan) if tally.case_mac is None else tally.case_mac[origin],
+        "weight": weights,
+        "beta": z / sd,
+        "se": 1 / sd,
+        "mlog10p": np.abs(Variants.of(z, stats.covariance, stats.laws).log_p) / math.log(10),
+        "share": weighted**2 / (weighted @ weighted or 1),
+    }
+    if retest:
+        places = np.arange(len(tally.mac))
+        columns["mlog10p_without"] = np.abs([retest(selection.only(places != place)) for place in origin])
+    return {name: values.tolist() for name, values in columns.items()}
+
+
+def score_rows(result: SetResult) -> Block:
+    dispersion, burden = np.abs(list(result.by_score.values())).T.tolist()
+    return {"score": list(result.by_score), "mlog10p_skat": dispersion, "mlog10p_burden": burden}

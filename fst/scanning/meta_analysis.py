@@ -1,0 +1,158 @@
+"""`meta_analyze`: from the studies' summaries to one row of results per set, trait and mask."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from fst.errors import InputError
+from fst.io.sets import read_sets
+from fst.io.variants import Catalog
+from fst.meta.alignment import Alignment, align
+from fst.meta.consortium import open_studies, refuse_repeated_studies, shared_traits, study_names
+from fst.meta.editing import conditioned
+from fst.options.group import Source, refuse_unknown
+from fst.options.meta import MetaOptions
+from fst.options.sets import ScoreOptions, SetOptions
+from fst.options.testing import ConditionOptions, TestingOptions
+from fst.options.work import WorkOptions
+from fst.scanning.conditioning import conditioning_names, find_conditioning
+from fst.scanning.meta_source import MetaSource
+from fst.scanning.plan import Plan, plan_sets
+from fst.scanning.record import Record
+from fst.scanning.run import Run
+from fst.scanning.set_loop import STUDIES, SUFFIXES, checked_tests, run_sets
+from fst.scanning.set_scores import attach_scores, open_scores
+
+
+def meta_analyze(
+    studies: str | PathLike[str] | Sequence[str | PathLike[str]],
+    sets: Source | None = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    full: bool = False,
+    progress: bool = True,
+    command: str = "fst.meta_analyze",
+    **options: Any,
+) -> Any:
+    """Test every set over the studies' summary files, as `fst meta` does, and return a DataFrame.
+
+    The other arguments are as for `scan`.
+    """
+    options["sets"] = sets
+    set_options, score_options = SetOptions.taken_from(options), ScoreOptions.taken_from(options)
+    meta, condition = MetaOptions.taken_from(options), ConditionOptions.taken_from(options)
+    testing, work = TestingOptions.taken_from(options), WorkOptions.taken_from(options)
+    refuse_unknown(options)
+    checked_tests(testing, bool(score_options.scores))
+    run = Run(
+        command,
+        [set_options, score_options, meta, condition, testing],
+        work,
+        out,
+        (STUDIES, *SUFFIXES),
+        progress,
+    )
+    record, record.by_study = run.record, True
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as background:
+        score_tables = background.submit(open_scores, score_options)
+        opened = open_studies(
+            [Path(studies)] if isinstance(studies, str | PathLike) else list(map(Path, studies))
+        )
+        run.reads([path for study in opened for path in study.paths])
+        groups, names = _groups(meta, len(opened)), np.array(study_names(opened), object)
+        traits = shared_traits(opened, meta.trait, record.warn)
+        listing, given = read_sets(set_options), conditioning_names(condition)
+        wanted = listing.wanted()
+        alignment = align(opened, pd.concat([wanted.names, given]) if wanted else given)
+        refuse_repeated_studies(opened, traits, alignment)
+        variants = alignment.variants
+        catalog = Catalog("the studies" if len(opened) > 1 else str(opened[0].paths[0]), variants)
+        plan, named = plan_sets(listing, catalog, record), find_conditioning(given, catalog, record)
+        record.rename_reason("not_in_genotypes", "not_in_studies")
+        alignment.settle_rivals(np.append(plan.variants, named.index.to_numpy(int)))
+        _record_alignment(alignment, plan, names, record)
+        scores = (
+            attach_scores(score_tables.result(), score_options, plan, catalog, record)
+            if score_options.scores
+            else None
+        )
+        del score_tables
+        sites = (pd.factorize(variants.chrom)[0].astype(np.int64) << 40) + variants.pos.to_numpy()
+        source = MetaSource(
+            opened,
+            names,
+            traits,
+            alignment.links,
+            variants,
+            sites,
+            groups,
+            named.index.to_numpy(int),
+            bool(getattr(set_options, "pathways", None)),
+        )
+        _describe_traits(source, record)
+        _name_redundant(source, named, record)
+        results = run_sets(run, source, variants, plan, scores, testing)
+    return results if full else results.table
+
+
+def _groups(options: MetaOptions, count: int) -> np.ndarray | None:
+    if not options.groups:
+        return np.arange(count) if options.effects == "study" else None
+    if len(options.groups) != count:
+        raise InputError(
+            f"--groups needs a label for each of the {count} files, and has {len(options.groups)}"
+        )
+    return np.unique([label.casefold() for label in options.groups], return_inverse=True)[1]
+
+
+def _record_alignment(alignment: Alignment, plan: Plan, names: np.ndarray, record: Record) -> None:
+    listed = np.unique(plan.variants)
+    for name, link in zip(names, alignment.links, strict=True):
+        places, found = link.find(listed)
+        (record.info if len(places) else record.warn)(
+            f"Study {name}: {len(places):,} of the sets' {len(listed):,} variants, "
+            f"{np.count_nonzero(link.swapped[found]):,} with their alleles swapped."
+        )
+    set_names = np.empty(len(plan.variants), object)
+    for variant_set in plan.sets if alignment.conflicts else []:
+        set_names[variant_set.members] = variant_set.name
+    for study, variants, reason in alignment.conflicts:
+        if len(members := np.flatnonzero(np.isin(plan.variants, variants))):
+            record.drop(
+                "study_variant",
+                plan.names.array.take(members),
+                reason,
+                sets=set_names[members],
+                study=names[study],
+            )
+            record.warn(f"Study {names[study]} is left out at {len(members):,} variants: {reason}.")
+
+
+def _describe_traits(source: MetaSource, record: Record) -> None:
+    for trait in source.traits:
+        n, cases = np.sum([(member.n, member.cases) for _, member in trait.members.values()], axis=0)
+        kind = f"{cases:,} cases and {n - cases:,} controls" if trait.binary else f"{n:,} samples"
+        record.info(f"Trait {trait.name}: {kind} in {len(trait.members):,} files.")
+
+
+def _name_redundant(source: MetaSource, named: pd.Series, record: Record) -> None:
+    for _, on_chrom in named.groupby(source.sites[named.index] >> 40) if len(named) else []:
+        for trait in source.traits:
+            for study, (number, _) in trait.members.items():
+                link = source.links[study]
+                places, found = link.find(on_chrom.index.to_numpy())
+                if len(places):
+                    rows = np.sort(link.rows[found])
+                    part = source.studies[study].read(number, rows)
+                    if (redundant := conditioned(part, rows.searchsorted(link.rows[found]))[1]).any():
+                        record.warn(
+                            f"Study {source.names[study]}, trait {trait.name}: not conditioned on "
+                            f"{', '.join(on_chrom.iloc[places[redundant]])}, which fail quality checks, "
+                            "do not vary, or follow from the others."
+                        )

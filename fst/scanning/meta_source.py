@@ -1,0 +1,201 @@
+"""Several studies' summaries as evidence."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from fst.association.stats import ScoreStats
+from fst.errors import InputError
+from fst.io.study import FIGURES, Part, Study
+from fst.meta.alignment import Link
+from fst.meta.consortium import SharedTrait
+from fst.meta.editing import conditioned, selected, variances, with_independent
+from fst.meta.heterogeneity import study_effects
+from fst.meta.pooling import Share, Stack
+from fst.meta.segments import NEIGHBOURS
+from fst.scanning.evidence import Block, Evidence, Tally, TraitLabel
+from fst.scanning.plan import VariantSet
+
+_HETEROGENEITY = ["cochran_q", "p_cochran", "i2"]
+_NONE = np.empty(0, int)
+_NO_SHARE = Share(Part(np.empty(0, FIGURES), np.empty((0, 1)), _NONE, _NONE, np.empty(0)), _NONE, _NONE, 0)
+
+
+@dataclass(frozen=True)
+class MetaEvidence:
+    stack: Stack
+    binary: bool
+    sizes: dict[int, int]  # the samples of each study that has a variant of the set
+    names: np.ndarray  # of all studies
+    groups: np.ndarray | None
+    tally: Tally
+
+    @classmethod
+    def of(
+        cls, stack: Stack, binary: bool, sizes: dict[int, int], names: np.ndarray, groups: np.ndarray | None
+    ) -> "MetaEvidence":
+        failures = {}
+        if (unknown := stack.alleles == 0).any():
+            for reason in np.unique(stack.figures["failure"][unknown[stack.places]]):
+                failed = np.bincount(stack.places, stack.figures["failure"] == reason, len(unknown)) > 0
+                failures[reason.decode() or "missing_calls"] = unknown & failed
+            failures["not_in_studies"] = unknown
+        case_mac = stack.case_mac if binary else None
+        return cls(
+            stack,
+            binary,
+            sizes,
+            names,
+            groups,
+            Tally(stack.mac, stack.maf, stack.called, stack.minor_is_alt, case_mac, failures),
+        )
+
+    @property
+    def n(self) -> int:
+        return sum(self.sizes.values())
+
+    def scored(self, kept: np.ndarray, *, once: bool = False) -> tuple[ScoreStats, np.ndarray]:
+        return self.stack.pooled(kept, self.binary, None if once else self.groups)
+
+    def collapsed(self, kept: np.ndarray, merged: np.ndarray) -> Evidence:
+        return MetaEvidence.of(
+            self.stack.merged(kept, merged), self.binary, self.sizes, self.names, self.groups
+        )
+
+    def describe(self, used: np.ndarray, weights: np.ndarray, p: float) -> tuple[Block, Block]:
+        by_variant = np.zeros(len(self.stack.mac))
+        by_variant[used] = weights
+        effects = study_effects(self.stack, by_variant, self.binary)
+        columns = {
+            "n_studies": len(effects.studies),
+            **dict(zip(_HETEROGENEITY, effects.cochran(), strict=True)),
+        }
+        rows = {
+            "study": self.names[effects.studies].tolist(),
+            "n": [self.sizes[k] for k in effects.studies.tolist()],
+            "mac": effects.mac.tolist(),
+            "beta": effects.beta.tolist(),
+            "se": effects.se.tolist(),
+        }
+        return columns, rows
+
+    def left_out(self) -> Block | None:
+        stack = self.stack
+        entries = np.flatnonzero((stack.figures["failure"] != b"") & (stack.alleles[stack.places] > 0))
+        if not len(entries):
+            return None
+        return {
+            "place": stack.places[entries],
+            "study": self.names[stack.studies[entries]].tolist(),
+            "reason": stack.figures["failure"][entries].astype(str).tolist(),
+        }
+
+
+@dataclass(frozen=True)
+class _Request:
+    """What is read of one study for one set, whatever the trait."""
+
+    rows: np.ndarray
+    members: np.ndarray  # which of the rows are the set's
+    given: np.ndarray  # and which are conditioned on
+    gaps: list[tuple[np.ndarray, np.ndarray]]
+    variants: np.ndarray  # each row's in the catalog
+    share: Share
+
+
+@dataclass(frozen=True)
+class MetaSource:
+    studies: list[Study]
+    names: np.ndarray
+    traits: list[SharedTrait]
+    links: list[Link]
+    variants: pd.DataFrame  # the catalog's
+    sites: np.ndarray  # each one's chromosome and position, as one rising number
+    groups: np.ndarray | None
+    conditioning: np.ndarray  # rows of the catalog
+    pathways: bool
+
+    @property
+    def labels(self) -> list[TraitLabel]:
+        return [TraitLabel(t.name, 0, t.binary) for t in self.traits]
+
+    @property
+    def columns(self) -> list[str]:
+        return ["n_studies", *_HETEROGENEITY]
+
+    def read(self, variant_set: VariantSet, variants: np.ndarray) -> Iterator[MetaEvidence]:
+        clusters, sites = [np.arange(len(variants))], self.sites[variants]
+        if self.pathways:
+            clusters = np.split(clusters[0], np.flatnonzero(np.abs(np.diff(sites)) > NEIGHBOURS) + 1)
+        requests = [
+            request
+            for block, places in enumerate(clusters)
+            for study in range(len(self.studies))
+            if (request := self._request(study, variants[places], places, block))
+        ]
+        for trait in self.traits:
+            shares = [
+                replace(r.share, part=self._part(r, trait.members[r.share.study][0], variant_set.name))
+                for r in requests
+                if r.share.study in trait.members
+            ]
+            sizes = {share.study: trait.members[share.study][1].n for share in shares}
+            stack = Stack.of(shares or [_NO_SHARE], len(variants))
+            yield MetaEvidence.of(stack, trait.binary, sizes, self.names, self.groups)
+
+    def _request(self, study: int, variants: np.ndarray, places: np.ndarray, block: int) -> _Request | None:
+        link = self.links[study]
+        present, found = link.find(variants)
+        if not len(found):
+            return None
+        order = np.argsort(link.rows[found])
+        present, found, members, given = present[order], found[order], np.arange(len(found)), _NONE
+        share = replace(
+            _NO_SHARE, places=places[present], swapped=link.swapped[found], study=study, block=block
+        )
+        if len(self.conditioning):
+            near = self.conditioning[np.isin(self.sites[self.conditioning] >> 40, self.sites[variants] >> 40)]
+            known, given = link.find(near)
+            if len(known) < len(near):
+                raise InputError(
+                    f"{self.studies[study].paths[0]} lacks {self._label(np.delete(near, known)[0])}, "
+                    "which is to be conditioned on; summarise the study with the same --condition"
+                )
+            both = np.union1d(found, given)
+            order = np.argsort(link.rows[both], kind="stable")
+            members, given = (np.argsort(order)[both.searchsorted(some)] for some in (found, given))
+            found = both[order]
+        rows = link.rows[found]
+        return _Request(rows, members, given, self.studies[study].unstored(rows), link.variants[found], share)
+
+    def _part(self, request: _Request, trait: int, set_name: str) -> Part:
+        study = self.studies[request.share.study]
+        part = study.read(trait, request.rows)
+        if request.gaps:
+            varying, sites = variances(part) > 0, self.sites[request.variants]
+            pairs = [np.meshgrid(*(side[varying[side]] for side in gap), copy=False) for gap in request.gaps]
+            for first, second in pairs:
+                needed = (
+                    np.abs(sites[first] - sites[second]) <= NEIGHBOURS
+                    if self.pathways
+                    else np.ones(first.shape, bool)
+                )
+                if (needed := needed | np.isin(first, request.given) | np.isin(second, request.given)).any():
+                    a, b = (self._label(request.variants[side[needed][0]]) for side in (first, second))
+                    cure = "--neighbours" if self.pathways else "these sets"
+                    raise InputError(
+                        f"{study.paths[0]} has no covariance between {b} and {a}, "
+                        f"which set {set_name!r} needs; summarise the study with {cure}"
+                        + (" and the same --condition" if len(request.given) else "")
+                    )
+            part = with_independent(
+                part, *(np.concatenate([pair[side].ravel() for pair in pairs]) for side in (0, 1))
+            )
+        if len(request.given):
+            part = selected(conditioned(part, request.given)[0], request.members)
+        return part
+
+    def _label(self, variant: int) -> str:
+        return ":".join(map(str, self.variants.loc[variant, ["chrom", "pos", "ref", "alt"]]))

@@ -1,0 +1,52 @@
+"""The one loop over sets, for a cohort and for a meta-analysis."""
+
+import pandas as pd
+
+from fst.association.run import chosen_tests
+from fst.errors import require_choice
+from fst.io.output import write_together
+from fst.options.testing import TestingOptions
+from fst.scanning.evidence import SetSource
+from fst.scanning.one_set import SetTester
+from fst.scanning.plan import Plan
+from fst.scanning.results import Results, gather, headline_test, table_text
+from fst.scanning.run import Run
+from fst.scanning.set_scores import SetScores
+from fst.tails.quadform import METHODS
+
+SUFFIXES = (".dropped.tsv", ".hit_variants.tsv", ".hit_scores.tsv", ".log", ".tsv")
+STUDIES = ".studies.tsv"
+
+
+def checked_tests(options: TestingOptions, has_scores: bool) -> list[str]:
+    require_choice("p-value method", options.pvalue, METHODS)
+    return chosen_tests(options.tests or None, has_scores)
+
+
+def run_sets(
+    run: Run,
+    source: SetSource,
+    variants: pd.DataFrame,
+    plan: Plan,
+    scores: SetScores | None,
+    options: TestingOptions,
+    state: str = "",
+) -> Results:
+    tests, record = checked_tests(options, bool(scores)), run.record
+    headline = headline_test(tests, bool(scores))
+    tester = SetTester(source, plan, scores, options, tests, headline)
+    sizes = [variant_set.members.stop - variant_set.members.start for variant_set in plan.sets]
+    with run.done(tester, plan.sets, sizes, "Testing sets", state) as (_, outcomes):
+        tables = gather(outcomes, tester, variants, record)
+        tables["dropped"] = record.report_dropped(warn=not run.outputs)
+        statuses = tables["table"].status.value_counts()
+        report = record.warn if "failed" in statuses or "ok" not in statuses else record.info
+        report(f"Results: {', '.join(f'{count:,} {status}' for status, count in statuses.items())}.")
+        log = run.log(f"The column p is {headline}. ")
+        write_together(
+            {
+                path: log if suffix == ".log" else table_text(tables[suffix[1:-4] or "table"], headline)
+                for suffix, path in run.outputs.items()
+            }
+        )
+    return Results(**tables | {"studies": tables["studies"] if record.by_study else None}, log=log)

@@ -1,0 +1,134 @@
+"""`summarize`: from a cohort's files to the summary that a meta-analysis reads."""
+
+import hashlib
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from fst.errors import InputError, examples
+from fst.io.output import write_together
+from fst.io.study import StudyTrait
+from fst.io.summary import CHUNK_KIND, KIND, write_summary
+from fst.meta.segments import cut_segments
+from fst.options.group import Names, Source, refuse_unknown
+from fst.options.meta import SummaryOptions
+from fst.options.model import ModelOptions
+from fst.options.work import WorkOptions
+from fst.scanning.cohort import Cohort
+from fst.scanning.cohort_source import CohortSource
+from fst.scanning.inputs import Sources
+from fst.scanning.one_segment import SegmentSummarizer, unpack
+from fst.scanning.record import Record
+from fst.scanning.results import table_text
+from fst.scanning.run import Run
+from fst.scanning.traits import Trait, fit_traits
+
+SUFFIXES = (".dropped.tsv", ".log", ".h5")
+
+
+def summarize(
+    genotypes: Any,
+    pheno: Source,
+    trait: Names,
+    sets: Source | None = None,
+    *,
+    out: str | PathLike[str],
+    progress: bool = True,
+    command: str = "fst.summarize",
+    **options: Any,
+) -> pd.DataFrame:
+    """Write OUT.h5, as `fst summarize` does, and return a row for each trait in it.
+
+    The arguments are as for `scan`.
+    """
+    if "scores" in options:
+        raise InputError("a summary takes no scores: give them to the meta-analysis")
+    options |= {"genotypes": genotypes, "pheno": pheno, "trait": trait, "sets": sets}
+    sources, model = Sources.taken_from(options), ModelOptions.taken_from(options)
+    summary, work = SummaryOptions.taken_from(options), WorkOptions.taken_from(options)
+    refuse_unknown(options)
+    if not sources.cohort.trait:
+        raise InputError("name at least one trait")
+    run = Run(
+        command,
+        [sources.cohort, sources.sets, sources.condition, model, summary],
+        work,
+        out,
+        SUFFIXES,
+        progress,
+    )
+    with threadpool_limits(1, "blas"):
+        inputs = sources.read([], run.record)
+        run.reads(inputs.genotypes.paths)
+        traits = [
+            fitted
+            for fitted in fit_traits(inputs.cohort, model, run.record, threads=run.threads)
+            if fitted.model
+        ]
+        source, plan = CohortSource(inputs.genotypes.reader, traits, sources.cohort), inputs.plan
+        if not len(plan.variants):
+            raise InputError("no variant of the sets can be summarised")
+        if model.offsets and (spanning := [s.name for s in plan.sets if "," in (s.chrom or "")]):
+            raise InputError(
+                f"with offsets, a summarised set must lie on one chromosome, unlike {examples(spanning)}"
+            )
+        conditioning, variants = inputs.conditioning.index.to_numpy(int), inputs.genotypes.variants
+        members = [plan.variants[variant_set.members] for variant_set in plan.sets]
+        order, segments = cut_segments(members, conditioning, variants, summary.neighbours)
+        variants = variants.iloc[order]
+        summarizer = SegmentSummarizer(
+            source,
+            order,
+            variants.chrom.reset_index(drop=True),
+            len(conditioning),
+            inputs.cohort.usable,
+            _secret(inputs.cohort),
+        )
+        described = [_described(fitted, model) for fitted in traits]
+        sizes = [segment.stop - segment.start + len(segment.partners) for segment in segments]
+        with (
+            run.done(summarizer, segments, sizes, "Summarising sets", source.state()) as (share, outcomes),
+            write_summary(run.outputs[".h5"], CHUNK_KIND if work.chunk else KIND) as writer,
+        ):
+            writer.describe(described)
+            writer.add_variants(variants.iloc[segments[share[0]].start : segments[share[-1]].stop])
+            for number, outcome in zip(share, outcomes, strict=True):
+                segment, (frequencies, by_trait) = segments[number], unpack(outcome)
+                writer.add_segment(segment.partners, frequencies, by_trait)
+                for fitted, (rows, _, _) in zip(traits, by_trait, strict=True):
+                    _record_failures(rows["failure"], variants, segment.start, fitted.name, run.record)
+            dropped = table_text(run.record.report_dropped(warn=False), "")
+            write_together({run.outputs[".dropped.tsv"]: dropped, run.outputs[".log"]: run.log()})
+    return (
+        pd.DataFrame(described)
+        .rename(columns={"name": "trait"})
+        .assign(variants=len(order), path=str(run.outputs[".h5"]))
+    )
+
+
+def _described(trait: Trait, options: ModelOptions) -> StudyTrait:
+    assert (model := trait.model)
+    if model.family == "logistic":
+        return StudyTrait(trait.name, model.family, "", model.n, int(np.count_nonzero(model.cases)))
+    return StudyTrait(trait.name, model.family, options.transform, model.n, 0, model.residual_variance)
+
+
+def _secret(cohort: Cohort) -> int:
+    """A seed that only someone with the phenotypes can repeat."""
+    tables = (table for table in (cohort.traits, cohort.covariates) if len(table.columns))
+    hashes = [pd.util.hash_pandas_object(table, index=False).to_numpy() for table in tables]
+    return int.from_bytes(hashlib.sha256(np.concatenate(hashes).tobytes()).digest())
+
+
+def _record_failures(
+    failures: np.ndarray, variants: pd.DataFrame, start: int, trait: str, record: Record
+) -> None:
+    if len(failed := np.flatnonzero(failures != b"")):
+        sites = variants.iloc[start + failed]
+        names = sites.chrom + ":" + sites.pos.astype(str) + ":" + sites.ref + ":" + sites.alt
+        record.drop(
+            "variant", sites.id.where(sites.id != ".", names).array, failures[failed].astype(str), trait
+        )
