@@ -76,11 +76,7 @@ class Scorer(ABC):
             return Block(self.predict(block.values), block.text), np.isnan(block.values).all(axis=0)
 
         empty, step = 0, max(256, (1 << 22) // max(len(self.outputs), 128))
-        pieces = (
-            Block(block.values[:, i : i + step], {name: v[i : i + step] for name, v in block.text.items()})
-            for block in source.blocks(source.find(self.columns), kept)
-            for i in range(0, block.values.shape[1], step)
-        )
+        pieces = (p for block in source.blocks(source.find(self.columns), kept) for p in block.split(step))
         with workers(threads) as pool:
             for block, is_empty in pool.map(work, pieces):
                 empty += is_empty.sum()

@@ -35,6 +35,11 @@ class Block:
     values: np.ndarray  # columns x rows, NaN where missing
     text: dict[str, pa.Array | pa.ChunkedArray]
 
+    def split(self, rows: int) -> Iterator["Block"]:
+        for start in range(0, self.values.shape[1], rows):
+            part = slice(start, start + rows)
+            yield Block(self.values[:, part], {name: column[part] for name, column in self.text.items()})
+
 
 class Columns(ABC):
     """An open table. Opening reads little more than its header."""
@@ -153,11 +158,8 @@ class _TextOrParquet(Columns):
         for table in Table.batches(
             self.path, self.is_header, as_text, self.expected, columns=columns, size=size
         ):
-            for start in range(0, len(table.columns), step := max(rows, 1 << 14)):
-                part = Table(
-                    self.label, table.columns.slice(start, step), table.separator, table.rows_before + start
-                )
-                yield Block(_numbers(part, numbers), {name: part.columns[name] for name in text})
+            whole = Block(_numbers(table, numbers), {name: table.columns[name] for name in text})
+            yield from whole.split(rows)
 
 
 class _Hdf5(Columns):

@@ -12,7 +12,7 @@ import pyarrow as pa
 from fst.errors import InputError, examples, require_choice
 from fst.io.delimited import plain_name
 from fst.io.table import Table
-from scoring.genonet.elastic_net import fit_elastic_net
+from scoring.genonet.elastic_net import ElasticNet
 from scoring.genonet.least_squares import Rows, fit_least_squares
 from scoring.genonet.model import TRANSFORMS, GenoNet, blend, filled, linear, transformed
 from scoring.labels import as_labels, read_with_text, require_both
@@ -76,9 +76,10 @@ def fit_genonet(
         for tissue, (values, labels) in sets.items():
             values = filled(values, fit.means)
             unsupervised = linear(fit.coefficients[tissues.index(tissue)], values)
-            f1[tissue] = fit_elastic_net(values, labels)
             folds = _stratified_folds(labels, np.random.default_rng(seed))
-            held_out = np.sum(list(pool.map(partial(_held_out, values, labels), folds)), axis=0)
+            subsets = [np.ones(len(labels), bool), *~folds]
+            f1[tissue], *by_fold = pool.map(ElasticNet(values, labels).fit, subsets)
+            held_out = np.sum(folds * linear(np.array(by_fold), values), axis=0)
             curves[tissue] = [Ranking(blend(held_out, unsupervised, phi), labels).auroc()[0] for phi in _PHI]
 
     if fit.constant.any():
@@ -127,15 +128,11 @@ def _read_labelled(
     return values[:, ~unknown], labels[~unknown]
 
 
-def _stratified_folds(labels: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+def _stratified_folds(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Folds x variants, true where a variant is held out."""
     folds = np.empty(len(labels), int)
     folds[np.lexsort([rng.random(len(labels)), labels])] = np.arange(len(labels)) % _FOLDS
-    return [folds == fold for fold in np.unique(folds)]
-
-
-def _held_out(values: np.ndarray, labels: np.ndarray, fold: np.ndarray) -> np.ndarray:
-    """f1's log odds in a fold, from the other folds; zero elsewhere."""
-    return fold * linear(fit_elastic_net(values[:, ~fold], labels[~fold]), values)
+    return folds == np.unique(folds)[:, None]
 
 
 def _with_prior(
@@ -155,26 +152,27 @@ def _in_step(source: Columns, names: list[str], prior: Columns, tissues: list[st
     """The prior, cut into the background's blocks. Where both have positions, these must agree."""
     keys = [table.head.find(*POS) for table in (source, prior)]
     ours, theirs = ([key] if key and all(keys) else [] for key in keys)
-    stream = (np.vstack([_positions(b, prior), b.values]) for b in prior.blocks(tissues, theirs))
-    waiting, seen, outside = np.empty((1 + len(tissues), 0)), 0, np.zeros(len(tissues), bool)
+    stream, outside = prior.blocks(tissues, theirs), np.zeros(len(tissues), bool)
+    waiting, positions, seen = np.empty((len(tissues), 0), np.float32), np.empty(0), 0
     mismatch = f"the prior ({prior.label}) must have the rows of the background ({source.label}), in order"
     for block in source.blocks(names, ours):
         count = block.values.shape[1]
-        while waiting.shape[1] < count:
+        while len(positions) < count:
             if (more := next(stream, None)) is None:
-                raise InputError(f"{mismatch}; it has only {seen + waiting.shape[1]:,}")
-            waiting = np.hstack([waiting, more])
-        positions, values, waiting = waiting[0, :count], waiting[1:, :count], waiting[:, count:]
-        if (differ := positions != _positions(block, source)).any():
-            raise InputError(f"{mismatch}; the positions differ in data row {seen + differ.argmax() + 1}")
-        if (gaps := np.isnan(values).any(axis=1)).any():
-            raise InputError(
-                f"{prior.label}: the prior of {tissues[gaps.argmax()]!r} has missing values; fill them"
+                raise InputError(f"{mismatch}; it has only {seen + len(positions):,}")
+            least, most = more.values.min(axis=1), more.values.max(axis=1)
+            if (gaps := np.isnan(least)).any():
+                raise InputError(f"{prior.label}: the prior of {tissues[gaps.argmax()]!r} has missing values")
+            outside |= (least < 0) | (most > 1)
+            waiting, positions = (
+                np.vstack([waiting.T, more.values.T]).T,
+                np.r_[positions, _positions(more, prior)],
             )
-        outside |= (values.min(axis=1) < 0) | (values.max(axis=1) > 1)
-        yield block.values, values
-        seen += count
-    if waiting.shape[1] or next(stream, None) is not None:
+        if (differ := positions[:count] != _positions(block, source)).any():
+            raise InputError(f"{mismatch}; the positions differ in data row {seen + differ.argmax() + 1}")
+        yield block.values, waiting[:, :count]
+        waiting, positions, seen = waiting[:, count:], positions[count:], seen + count
+    if len(positions) or next(stream, None) is not None:
         raise InputError(f"{mismatch}; it has more than {seen:,}")
     if outside.any():
         logger.warning(
