@@ -11,7 +11,7 @@ from fst.io.genotypes import Reader
 from fst.null.counts import AlleleCounts
 from fst.null.model import NullModel
 from fst.options.cohort import CohortOptions
-from fst.scanning.collapsing import with_marker
+from fst.scanning.collapsing import marker_of
 from fst.scanning.evidence import Block, Evidence, Tally, TraitLabel
 from fst.scanning.plan import VariantSet
 from fst.scanning.quality import quality_failures
@@ -50,7 +50,8 @@ class CohortEvidence:
         return self.model.score_carriers(self.carriers, self.counts, kept), kept
 
     def collapsed(self, kept: np.ndarray, merged: np.ndarray) -> Evidence:
-        carriers = with_marker(self.carriers, self.counts.flipped, kept, merged, len(self.model.used))
+        marker = marker_of(self.carriers.take(merged), self.counts.flipped[merged], len(self.model.used))
+        carriers = Carriers.concatenate([self.carriers.take(kept), marker])
         return CohortEvidence.of(self.model, carriers, self.options)
 
     def describe(self, used: np.ndarray, weights: np.ndarray, p: float) -> tuple[Block, None]:
