@@ -94,7 +94,7 @@ def time_r_packages(packages: list[str], inputs: Inputs, scratch: Path) -> dict[
         members = np.arange(len(inputs.plan.variants))[
             by_size[int((i + 0.5) * len(by_size) / R_SETS)].members
         ]
-        starts, samples, copies = inputs.genotypes.reader.read(inputs.plan.variants[members])
+        starts, samples, copies = inputs.genotypes.reader.read(inputs.plan.variants[members]).entries
         entries = np.column_stack(
             [samples + 1, np.repeat(np.arange(len(members)), np.diff(starts)) + 1, copies]
         )

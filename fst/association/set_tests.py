@@ -175,5 +175,5 @@ def _score_table(scores: ArrayLike | None, size: int, phred: bool) -> tuple[np.n
         raise InputError(f"scores has shape {table.shape}, but needs a row for each of {size} variants")
     if np.isinf(table).any():
         raise InputError("scores has an infinite value")
-    names = np.asarray(getattr(scores, "columns", range(table.shape[1]))).astype(str).tolist()
+    names = list(map(str, getattr(scores, "columns", range(table.shape[1]))))
     return from_phred(table) if phred else table, names

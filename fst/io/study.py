@@ -32,7 +32,6 @@ class StudyTrait:
     n: int
     cases: int = 0
     residual_variance: float = 1.0
-    signature: str = ""  # the same only for the same fit to the same people; "" if unknown
 
 
 class Part(NamedTuple):

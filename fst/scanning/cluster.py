@@ -18,9 +18,12 @@ _CONNECT_SECONDS = 10
 
 
 def map_on_cluster(
-    function: Callable[[Job], Result], jobs: Sequence[Job], address: str, progress: str | None, record: Record
+    function: Callable[[Job], Result], jobs: Sequence[Job], address: Any, progress: str | None, record: Record
 ) -> Iterator[tuple[Job, Result]]:
-    """As `map_threaded`. Workers get the function once each, and open the input files themselves."""
+    """As `map_threaded`. Workers get the function once each, and open the input files themselves.
+
+    `address` may also be one of dask's cluster objects, which brings its TLS settings.
+    """
     try:
         import distributed
     except ImportError:

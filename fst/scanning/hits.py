@@ -24,8 +24,8 @@ def variant_rows(
     )
     z = stats.u / sd
     weighted = weights * stats.u
-    if selection.scores is not None and result.best_score in selection.scores:
-        weighted = weighted * usable_scores(selection.scores[[result.best_score]].to_numpy()[origin])[:, 0]
+    if (scores := selection.scores) and result.best_score in scores.columns:
+        weighted *= usable_scores(scores.values[origin, scores.columns.index(result.best_score), None])[:, 0]
     columns = {
         "member": selection.members[origin],
         "minor_is_alt": tally.minor_is_alt[origin],

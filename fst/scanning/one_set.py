@@ -5,7 +5,6 @@ import json
 import math
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from fst.scanning.hits import score_rows, variant_rows
 from fst.scanning.masks import COMBINED, KEPT, first_reasons, mask_members, mask_names
 from fst.scanning.plan import Plan, VariantSet
 from fst.scanning.quality import quality_failures
-from fst.scanning.selection import Selection
+from fst.scanning.selection import Scores, Selection
 from fst.scanning.set_scores import SetScores
 from fst.tails.cauchy import cauchy_log_p
 
@@ -44,7 +43,7 @@ class SetTester:
         )
         evidence = self.source.read(variant_set, variants)
         members = np.arange(variant_set.members.start, variant_set.members.stop)
-        scores = self.scores.of(members) if self.scores and len(members) else None
+        scores = self.scores and Scores(self.scores.of(members).to_numpy(), list(self.scores.names))
         for trait in self.source.labels:
             found: Tables = defaultdict(list)
             if trait.problem or not len(variants):
@@ -97,7 +96,7 @@ class _TraitTest:
     trait: TraitLabel
     out: Tables
 
-    def run(self, members: np.ndarray, scores: Any, masks: list[str]) -> None:
+    def run(self, members: np.ndarray, scores: Scores | None, masks: list[str]) -> None:
         plan, tally = self.tester.plan, self.evidence.tally
         chosen = mask_members(plan, self.variant_set.members, tally, self.tester.options.limits())
         reasons = first_reasons(tally.failures, tally.mac, np.logical_or.reduce(chosen))
