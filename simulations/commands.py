@@ -22,7 +22,14 @@ Sets = Annotated[Path | None, options.SETS]
 MaxMaf = Annotated[float | None, option("MAF", "Default: the preset's, or 0.05.")]
 MaxSets = Annotated[int, option("N", "Of more sets than this, a random choice is used.")]
 Tests = Annotated[list[str] | None, option("A[,B]", "Default: all eight.")]
-_KINDS = "normal, skewed, tied, or binary:0.01 for 1% cases."
+Studies = Annotated[str, option("N|A,B", "Meta-analyse N equal studies, or studies of these relative sizes.")]
+Kinship = Annotated[Path | None, option("FILE", "Your own people's relationships, as for fst test.")]
+MinRelatedness = Annotated[float | None, option("R", "As for fst test.")]
+Families = Annotated[float, option("SHARE", "Share of a preset's people who are in families.")]
+Children = Annotated[int, option("N", "In each family, beside the two parents.")]
+Heritability = Annotated[float | None, option("SHARE", "Of traits among relatives. Default: 0.5.")]
+IgnoreKinship = Annotated[bool, typer.Option("--ignore-kinship", help="Fit as if nobody were related.")]
+_KINDS = "normal, skewed, tied, binary:0.01 for 1% cases, or binary:0.01/0.3 with a share for each study."
 
 
 def demo(
@@ -68,11 +75,18 @@ def null(
     preset: Preset = "metabochip",
     populations: Populations = 1,
     tissues: Tissues = None,
+    studies: Studies = "1",
+    families: Families = 0.0,
+    children: Children = 4,
+    heritability: Heritability = None,
+    ignore_kinship: IgnoreKinship = False,
     genotypes: Genotypes = None,
     pheno: Pheno = None,
     covariates: options.Covariates = None,
     categorical: options.Categorical = None,
     id_column: options.IdColumn = None,
+    kinship: Kinship = None,
+    min_relatedness: MinRelatedness = None,
     sets: Sets = None,
     scores: options.Scores = None,
     phred: options.Phred = False,
@@ -82,7 +96,7 @@ def null(
     seed: options.Seed = 0,
 ) -> None:
     """Measure each test's type-I error, and draw QQ plots."""
-    _print(simulations.simulate_null(**_parsed(locals(), "alphas")))
+    _print(simulations.simulate_null(**_parsed(locals(), "alphas", "studies")))
 
 
 @simulate.command()
@@ -102,11 +116,18 @@ def power(
     preset: Preset = "metabochip",
     populations: Populations = 1,
     tissues: Tissues = None,
+    studies: Studies = "1",
+    families: Families = 0.0,
+    children: Children = 4,
+    heritability: Heritability = None,
+    ignore_kinship: IgnoreKinship = False,
     genotypes: Genotypes = None,
     pheno: Pheno = None,
     covariates: options.Covariates = None,
     categorical: options.Categorical = None,
     id_column: options.IdColumn = None,
+    kinship: Kinship = None,
+    min_relatedness: MinRelatedness = None,
     sets: Sets = None,
     scores: options.Scores = None,
     phred: options.Phred = False,
@@ -116,7 +137,9 @@ def power(
     seed: options.Seed = 0,
 ) -> None:
     """Measure each test's power, and the sample size for 80%."""
-    arguments = _parsed(locals(), "samples", "effect", "causal_share", "negative_share", "predictiveness")
+    arguments = _parsed(
+        locals(), "studies", "samples", "effect", "causal_share", "negative_share", "predictiveness"
+    )
     _print(table := simulations.simulate_power(**arguments))
     if table.samples.nunique() > 1:
         print("\nThe sample size for 80% power:")

@@ -18,7 +18,8 @@ from fst.null.model import NullModel
 from fst.options.group import Names, name_list
 from simulations.intervals import clustered_interval
 from simulations.jobs import PROGRESS_SUFFIX, Rows, run_jobs
-from simulations.panel import Origin, Panel
+from simulations.panel import Panel, study_sizes
+from simulations.population import Origin
 from simulations.screen import Batch, Screen
 from simulations.traits import TraitKind
 
@@ -39,6 +40,7 @@ def simulate_null(
     replicates: int = 100_000,
     alphas: Sequence[float] = (1e-3, 1e-4),
     samples: int | None = None,
+    studies: float | Sequence[float] = 1,
     screen: bool = True,
     threads: int | None = None,
     seed: int = 0,
@@ -49,6 +51,7 @@ def simulate_null(
 
     A replicate is one phenotype tested on one set. `origin` is `preset=`, or `genotypes=`, `pheno=`, `sets=`
     and the other fields of `Origin`. With `out`, this writes OUT.tsv and OUT.png, and can be resumed.
+    `studies` is a number of equal ones, or their relative sizes; several are meta-analysed.
     """
     kinds = list(dict.fromkeys(map(TraitKind.parse, name_list(traits) or [""])))
     names = list(dict.fromkeys(name_list(tests))) or list(TESTS)
@@ -57,12 +60,14 @@ def simulate_null(
     if replicates < 1 or not len(alphas) or not all(0 < alpha < 1 for alpha in alphas):
         raise InputError("there must be at least one replicate, and each level must lie between 0 and 1")
     outputs = output_paths(out, PROGRESS_SUFFIX, ".png", ".tsv") if out is not None else []
+    sizes = study_sizes(studies)
     population = Origin(**origin).load(samples, seed, outputs)
-    panel = Panel.of(population, samples, seed)
+    panel = Panel.of(population, samples, sizes, seed)
     run = _Run(panel, kinds, names, replicates, max(alphas) if screen else 1.0, seed)
     settings: dict[str, Any] = {
         "data": population.fingerprint(),
         "samples": samples,
+        "studies": sizes,
         "traits": [kind.name for kind in kinds],
     }
     settings |= {"tests": names, "replicates": replicates, "level": run.level, "seed": seed}
@@ -97,19 +102,20 @@ class _Run:
         self._batches = math.ceil(self.phenotypes / self._batch)
         self.job_count = self._batches * len(kinds)
         self._tests = list(dict.fromkeys(_VARIANTS[name][0] for name in names))
-        self._screens: dict[tuple[float | None, int], Screen] = {}
+        self._screens: dict[tuple[tuple[float, ...], int], Screen] = {}
+        self._expected = {kind.case_shares: panel.expected(kind) for kind in kinds}
         self._locks = [Lock() for _ in panel.sets]
 
     def job(self, number: int) -> Rows:
         kind, first = self.kinds[number // self._batches], number % self._batches * self._batch
         means, phenotypes = (
-            kind.means(self.panel.predictor),
+            self.panel.means(kind, self.panel.predictor),
             range(first, min(first + self._batch, self.phenotypes)),
         )
         models = [self.panel.draw(kind, means, np.random.default_rng([self._seed, 2, i])) for i in phenotypes]
         batch, wanted = Batch.of(models, self.panel.used), defaultdict(list)
         for index in range(len(self.panel.sets)):
-            estimates = self._screen(kind, means, index)(batch)
+            estimates = self._screen(kind, index)(batch)
             log_estimates = np.array([estimates[_VARIANTS[name][0]] for name in self.names], float).T
             passed = ~(log_estimates > [math.log(self.level * _VARIANTS[name][2]) for name in self.names])
             passed[: max(self.unscreened - first, 0)] = True
@@ -118,31 +124,29 @@ class _Run:
                     (index, {n: log_estimates[i, k] for k, n in enumerate(self.names) if passed[i, k]})
                 )
         rows = []
-        while models:  # taken one by one, since scoring makes a model several times larger
-            model, phenotype = models.pop(), first + len(models)
-            for index, estimates in wanted[phenotype - first]:
-                rows += self._test(kind, model, phenotype, index, estimates)
+        for i, sets in sorted(wanted.items(), reverse=True):
+            for index, estimates in sets:
+                rows += self._test(kind, models[i], first + i, index, estimates)
         return rows
 
-    def _screen(self, kind: TraitKind, means: np.ndarray, index: int) -> Screen:
+    def _screen(self, kind: TraitKind, index: int) -> Screen:
         with self._locks[index]:
-            if (kind.case_share, index) not in self._screens:
-                weights = means * (1 - means) if kind.case_share else np.ones(len(means))
-                self._screens[kind.case_share, index] = Screen(
-                    self.panel.sets[index], self.panel.expected_model(weights), weights, self._tests
+            if (kind.case_shares, index) not in self._screens:
+                self._screens[kind.case_shares, index] = Screen(
+                    self.panel.sets[index], *self._expected[kind.case_shares], self._tests
                 )
-        return self._screens[kind.case_share, index]
+        return self._screens[kind.case_shares, index]
 
     def _test(
-        self, kind: TraitKind, model: NullModel, phenotype: int, index: int, estimates: dict[str, Any]
+        self, kind: TraitKind, models: list[NullModel], phenotype: int, index: int, estimates: dict[str, Any]
     ) -> Rows:
-        runner, rows = self.panel.sets[index].tests(model, self._tests), []
+        runner, rows = self.panel.sets[index].tests(models, self._tests), []
         for name, log_estimate in estimates.items() if runner.size else ():
             test, method, margin = _VARIANTS[name]
             if test in SAMPLED and phenotype >= self.unscreened and runner.size > 1:
                 # The exact components give a closer estimate, which saves most of the draws.
                 log_estimate = max(
-                    log_estimate, self._screens[kind.case_share, index].combined(test, -runner.family.log_p)
+                    log_estimate, self._screens[kind.case_shares, index].combined(test, -runner.family.log_p)
                 )
                 if log_estimate > math.log(self.level * margin):
                     continue

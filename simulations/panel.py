@@ -1,121 +1,35 @@
-"""The genotypes, covariates and sets on which traits are simulated: a preset's, or the user's own."""
+"""A sample of a population, in one study or several, and the null models of traits drawn in it."""
 
-import hashlib
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from fst.association.set_tests import SetTests
 from fst.association.stats import ScoreStats
 from fst.carriers import Carriers
 from fst.errors import InputError, UnfitTrait
-from fst.io.output import check_writable
-from fst.io.table import Source
 from fst.null.counts import AlleleCounts
 from fst.null.design import Design, design_of
 from fst.null.fit import fit_null
+from fst.null.kinship import Kinship
 from fst.null.linear import fit_linear
 from fst.null.logistic import Separation, fit_logistic
-from fst.null.matrix import carriers_of
+from fst.null.mixed import fit_mixed, model_at
 from fst.null.model import NullModel
 from fst.options.cohort import CohortOptions
-from fst.options.group import Names
-from fst.options.testing import require_max_maf
-from fst.scanning.inputs import Sources
 from fst.scanning.one_set import KEPT, drop_reasons
-from fst.scanning.record import Record
-from simulations.cohort import PRESETS, simulate_cohort
+from simulations.population import Population, Relatives
 from simulations.traits import TraitKind
 
 _COVARIATE_SD = 0.5  # of their joint effect, in residual standard deviations or log odds
-
-
-@dataclass(frozen=True)
-class Population:
-    """The people, before a sample is taken. Each set has its name, carriers and scores."""
-
-    covariates: pd.DataFrame
-    usable: np.ndarray
-    sets: list[tuple[str, Carriers, np.ndarray | None]]
-    max_maf: float
-
-    def fingerprint(self) -> str:
-        digest = hashlib.sha256(pd.util.hash_pandas_object(self.covariates[self.usable]).to_numpy().tobytes())
-        for _, carriers, scores in self.sets:
-            for array in (
-                *carriers.entries,
-                np.array(self.max_maf) if scores is None else scores + self.max_maf,
-            ):
-                digest.update(array.tobytes())
-        return digest.hexdigest()
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Either a preset with some of its sizes changed, or files as for `fst.scan`."""
-
-    preset: str = "metabochip"
-    populations: int = 1
-    tissues: int | None = None
-    genotypes: str | Path | None = None
-    pheno: Source | None = None
-    sets: Source | None = None
-    scores: Source | Sequence[Source] | None = None
-    covariates: Names = None
-    categorical: Names = None
-    id_column: str | None = None
-    phred: bool = False
-    max_maf: float | None = None  # the preset's, or 0.05
-    max_sets: int = 300  # of a longer list, a random choice is used
-
-    def load(self, samples: int | None, seed: int, outputs: Sequence[Path]) -> Population:
-        """A preset is simulated with `samples` people."""
-        if self.max_maf is not None:
-            require_max_maf(self.max_maf)
-        if self.max_sets < 1:
-            raise InputError("at least one set is needed")
-        if self.genotypes is None:
-            if any(given is not None for given in (self.pheno, self.sets, self.scores, self.covariates)):
-                raise InputError(
-                    "phenotypes, covariates, sets and scores need the genotypes that go with them"
-                )
-            check_writable(outputs, [])
-            return self._simulated(samples, seed)
-        if self.pheno is None or self.sets is None:
-            raise InputError(
-                "your own genotypes need a phenotype table, for the samples and covariates, and sets"
-            )
-        sources = Sources.taken_from(dict(vars(self)))
-        inputs = sources.read(outputs, Record())
-        listed = [s for s in inputs.plan.sets if s.members.stop > s.members.start]
-        sets = []
-        for i in np.sort(np.random.default_rng(seed).permutation(len(listed))[: self.max_sets]):
-            members = np.arange(listed[i].members.start, listed[i].members.stop)
-            scores = inputs.scores.of(members).to_numpy() if inputs.scores else None
-            sets.append((listed[i].name, inputs.genotypes.reader.read(inputs.plan.variants[members]), scores))
-        return Population(inputs.cohort.covariates, inputs.cohort.usable, sets, self.max_maf or 0.05)
-
-    def _simulated(self, samples: int | None, seed: int) -> Population:
-        genes = min(self.max_sets, PRESETS[self.preset].genes) if self.preset in PRESETS else None
-        cohort = simulate_cohort(
-            self.preset,
-            samples=samples,
-            genes=genes,
-            tissues=self.tissues,
-            populations=self.populations,
-            seed=seed,
-        )
-        count, scores = len(cohort.covariates), cohort.scores.to_numpy()
-        sets: list[tuple[str, Carriers, np.ndarray | None]] = [
-            (name, carriers_of(cohort.genotypes[:, rows], count), scores[rows])
-            for name, rows in cohort.variants.groupby("set", sort=False).indices.items()
-        ]
-        return Population(cohort.covariates, np.ones(count, bool), sets, self.max_maf or cohort.shape.max_maf)
+_FEWEST_PEOPLE, _MOST_STUDIES = 50, 100
+_PILOTS = 8  # traits from which the typical variance components are taken
 
 
 @dataclass(frozen=True)
@@ -127,38 +41,85 @@ class PanelSet:
     scores: np.ndarray | None  # of the kept variants
     genotypes: sparse.csr_array  # kept variants x people: minor alleles, up to a constant
 
-    def stats(self, model: NullModel) -> ScoreStats:
+    def stats(self, models: Sequence[NullModel]) -> ScoreStats:
+        """`models` has one for each study."""
+        (model,) = models
         if model.n < self.genotypes.shape[1]:  # a covariate has separated some people
             return model.score_carriers(self.carriers, model.count(self.carriers), self.kept)
         return model.score_carriers(self.carriers, self.counts, self.kept)
 
-    def tests(self, model: NullModel, names: Sequence[str]) -> SetTests:
-        return SetTests(self.stats(model), None, self.scores, names)
+    def tests(self, models: Sequence[NullModel], names: Sequence[str]) -> SetTests:
+        return SetTests(self.stats(models), None, self.scores, names)
+
+
+@dataclass(frozen=True)
+class Study:
+    covariates: pd.DataFrame
+    design: Design
+    people: np.ndarray  # its places among the panel's
+    kinship: Kinship | None  # None also if its models ignore it
+
+    def fit(self, kind: TraitKind, values: np.ndarray, rng: np.random.Generator) -> NullModel:
+        """As `fit_null` does by default, but with the design made once."""
+        plain = self._fit_unrelated(kind, values, rng)
+        return fit_mixed(plain, self.kinship) if self.kinship else plain
+
+    def _fit_unrelated(self, kind: TraitKind, values: np.ndarray, rng: np.random.Generator) -> NullModel:
+        if not kind.case_share:
+            # New IDs, or every trait would break its ties in the same way.
+            ids = pd.RangeIndex(len(values)) + int(rng.integers(2**62))
+            return fit_linear(values, self.design, "rank-normal", ids)
+        if values.any() and not values.all():
+            with suppress(Separation):
+                return fit_logistic(values > 0, self.design)
+        everyone = np.full(len(self.covariates), np.nan)
+        everyone[self.design.used] = values
+        try:
+            return fit_null(everyone, self.covariates)
+        except UnfitTrait as problem:
+            raise InputError(
+                f"{len(values):,} samples are too few for {kind.name}: in one draw, {problem}"
+            ) from None
 
 
 @dataclass(frozen=True)
 class Panel:
-    """A sample of the population, with the variants that a scan would keep in it."""
+    """With the variants that a scan would keep."""
 
-    covariates: pd.DataFrame
     used: np.ndarray
-    design: Design
+    studies: list[Study]
     predictor: np.ndarray  # the covariates' effect on every simulated trait
+    heritability: float
+    polygenic: sparse.csr_array | None  # turns independent normals into the people's genetic values
     sets: list[PanelSet] = field(default_factory=list)
 
     @classmethod
-    def of(cls, population: Population, samples: int | None, seed: int) -> "Panel":
+    def of(cls, population: Population, samples: int | None, sizes: Sequence[float], seed: int) -> "Panel":
+        """`sizes` are the studies', relative to each other."""
         rng, people = np.random.default_rng([seed, 1]), np.flatnonzero(population.usable)
-        if samples is not None and not 50 <= samples <= len(people):
+        if samples is not None and not _FEWEST_PEOPLE <= samples <= len(people):
             raise InputError(
                 f"the sample size must be from 50 to the cohort's {len(people):,}, not {samples:,}"
             )
-        used = np.zeros(len(population.usable), bool)
-        used[rng.permutation(people)[:samples]] = True
-        design = design_of(population.covariates, used)
+        relatives, covariates, everyone = population.relatives, population.covariates, len(population.usable)
+        chosen = _by_family(rng.permutation(people), relatives)[:samples]
+        used = np.bincount(chosen, minlength=everyone) > 0
+        design = design_of(covariates, used)
         predictor = design.basis()[:, 1:] @ rng.choice([-1, 1], design.mixing.shape[1] - 1)
-        panel = cls(population.covariates, used, design, predictor * _COVARIATE_SD / (predictor.std() or 1))
-        plain = panel.expected_model(np.ones(len(predictor)))
+        kinship, studies = relatives.kinship if relatives and not relatives.ignored else None, []
+        for members in _split(chosen, sizes):
+            inside = np.bincount(members, minlength=everyone) > 0
+            studies.append(
+                Study(covariates, design_of(covariates, inside), np.flatnonzero(inside[used]), kinship)
+            )
+        panel = cls(
+            used,
+            studies,
+            predictor * _COVARIATE_SD / (predictor.std() or 1),
+            relatives.heritability if relatives else 0.0,
+            relatives.kinship.root().tocsr()[used] if relatives else None,
+        )
+        plain = NullModel.weighted(design, np.zeros(len(chosen)), np.ones(len(chosen)))
         for name, carriers, scores in population.sets:
             counts = plain.count(carriers)
             kept = np.flatnonzero(drop_reasons(counts, plain.n, population.max_maf, CohortOptions()) == KEPT)
@@ -177,25 +138,65 @@ class Panel:
             raise InputError("no set has a variant that passes the filters")
         return panel
 
-    def expected_model(self, weights: np.ndarray) -> NullModel:
-        """With these variances, and scores of zero."""
-        return NullModel.weighted(self.design, np.zeros(len(weights)), weights)
+    def means(self, kind: TraitKind, predictor: np.ndarray) -> np.ndarray:
+        means = np.empty(len(predictor))
+        for study, own in zip(self.studies, kind.by_study(len(self.studies)), strict=True):
+            means[study.people] = own.means(predictor[study.people])
+        return means
 
-    def draw(self, kind: TraitKind, means: np.ndarray, rng: np.random.Generator) -> NullModel:
-        """A new trait, fitted as `fit_null` does by default but with the design made once."""
-        values = kind.draw(means, rng)
-        if not kind.case_share:
-            # New IDs, or every trait would break its ties in the same way.
-            ids = pd.RangeIndex(len(values)) + int(rng.integers(2**62))
-            return fit_linear(values, self.design, "rank-normal", ids)
-        if values.any() and not values.all():
-            with suppress(Separation):
-                return fit_logistic(values > 0, self.design)
-        everyone = np.full(len(self.used), np.nan)
-        everyone[self.used] = values
-        try:
-            return fit_null(everyone, self.covariates)
-        except UnfitTrait as problem:
-            raise InputError(
-                f"{len(values):,} samples are too few for {kind.name}: in one draw, {problem}"
-            ) from None
+    def draw(self, kind: TraitKind, means: np.ndarray, rng: np.random.Generator) -> list[NullModel]:
+        """A new trait, and each study's model of it."""
+        genetic = None if self.polygenic is None else self.polygenic @ rng.standard_normal(len(self.used))
+        models = []
+        for study, own in zip(self.studies, kind.by_study(len(self.studies)), strict=True):
+            if genetic is None:
+                values = own.draw(means[study.people], rng)
+            else:
+                values = own.draw_heritable(
+                    means[study.people], genetic[study.people], self.heritability, rng
+                )
+            models.append(study.fit(own, values, rng))
+        return models
+
+    def expected(self, kind: TraitKind) -> tuple[list[NullModel], np.ndarray]:
+        """Models with a typical trait's variances, on the scale of a `Batch`; and each person's weight."""
+        means = self.means(kind, self.predictor)
+        weights, models = means * (1 - means) if kind.case_share else np.ones(len(means)), []
+        related, rng = any(study.kinship for study in self.studies), np.random.default_rng(0)
+        pilots = [self.draw(kind, means, rng) for _ in range(_PILOTS * related)]
+        for k, study in enumerate(self.studies):
+            own = weights[study.people]
+            if study.kinship:
+                genetic, residual = np.mean([[*pilot[k].variance_components.values()] for pilot in pilots], 0)
+                tau = genetic / residual
+                scale = 1.0 if kind.case_share else 1 / (1 + tau)
+                models.append(model_at(study.design, study.kinship, own, tau, scale))
+            else:
+                models.append(NullModel.weighted(study.design, np.zeros(len(own)), own))
+        return models, weights
+
+
+def study_sizes(studies: float | Sequence[float]) -> list[float]:
+    """From a number of equal studies, or from their relative sizes."""
+    sizes = np.atleast_1d(studies).astype(float).tolist()
+    if len(sizes) == 1 and sizes[0] in range(1, _MOST_STUDIES + 1):
+        return [1.0] * int(sizes[0])
+    if not 1 < len(sizes) <= _MOST_STUDIES or not all(0 < size < math.inf for size in sizes):
+        raise InputError(f"--studies takes a number from 1 to {_MOST_STUDIES}, or each study's relative size")
+    return sizes
+
+
+def _by_family(people: np.ndarray, relatives: Relatives | None) -> np.ndarray:
+    """So that a smaller sample, or a study, takes whole families."""
+    if not relatives:
+        return people
+    families = connected_components(relatives.kinship.links, directed=False)[1]
+    ranks = np.random.default_rng(people[:4]).permutation(len(families))
+    return people[np.argsort(ranks[families[people]], kind="stable")]
+
+
+def _split(people: np.ndarray, sizes: Sequence[float]) -> list[np.ndarray]:
+    studies = np.split(people, np.round(np.cumsum(sizes)[:-1] / sum(sizes) * len(people)).astype(int))
+    if len(studies) > 1 and (smallest := min(map(len, studies))) < _FEWEST_PEOPLE:
+        raise InputError(f"a study would have {smallest} people; each needs at least {_FEWEST_PEOPLE}")
+    return studies

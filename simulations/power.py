@@ -19,7 +19,8 @@ from fst.io.output import as_tsv, output_paths, write_together
 from fst.options.group import Names
 from simulations.intervals import exact_interval
 from simulations.jobs import PROGRESS_SUFFIX, Rows, run_jobs
-from simulations.panel import Origin, Panel, PanelSet
+from simulations.panel import Panel, PanelSet, study_sizes
+from simulations.population import Origin
 from simulations.traits import TraitKind
 
 Values = float | Sequence[float]
@@ -75,6 +76,7 @@ def simulate_power(
     negative_share: Values = 0.2,
     predictiveness: Values = 0.0,
     trait: str = "normal",
+    studies: Values = 1,
     tests: Names = None,
     replicates: int = 300,
     alpha: float = 2.5e-6,
@@ -85,8 +87,8 @@ def simulate_power(
 ) -> pd.DataFrame:
     """Each test's power, with its 95% interval, at every combination of the first five arguments.
 
-    See `Scenario` for those, and `simulate_null` for `origin`. With `out`, this writes OUT.tsv,
-    OUT.sample_size.tsv and OUT.png, and can be resumed.
+    See `Scenario` for those, and `simulate_null` for `studies` and `origin`. With `out`, this writes
+    OUT.tsv, OUT.sample_size.tsv and OUT.png, and can be resumed.
     """
     kind, names = TraitKind.parse(trait), chosen_tests(tests or TESTS, True)
     if replicates < 1 or not 0 < alpha < 1:
@@ -95,8 +97,9 @@ def simulate_power(
         output_paths(out, PROGRESS_SUFFIX, ".png", ".sample_size.tsv", ".tsv") if out is not None else []
     )
     sizes = [] if samples is None else np.unique(samples).astype(int).tolist()
+    shares = study_sizes(studies)
     population = Origin(**origin).load(max(sizes, default=None), seed, outputs)
-    panels = {n: Panel.of(population, n, seed) for n in sizes or [int(population.usable.sum())]}
+    panels = {n: Panel.of(population, n, shares, seed) for n in sizes or [int(population.usable.sum())]}
     grids = [
         np.unique(values).astype(float).tolist()
         for values in (effect, causal_share, negative_share, predictiveness)
@@ -113,7 +116,7 @@ def simulate_power(
                 np.random.default_rng([seed, 3, replicate]),
                 panel.sets[replicate % len(panel.sets)],
             )
-            means = kind.means(panel.predictor + scenario.genetic_values(panel_set, rng))
+            means = panel.means(kind, panel.predictor + scenario.genetic_values(panel_set, rng))
             runner = panel_set.tests(panel.draw(kind, means, rng), names)
             rows.append([_rejects(runner, name, math.log(alpha), [seed, replicate]) for name in names])
         return rows
@@ -122,6 +125,7 @@ def simulate_power(
         "data": population.fingerprint(),
         "scenarios": list(map(asdict, scenarios)),
         "trait": kind.name,
+        "studies": shares,
     }
     settings |= {"tests": names, "replicates": replicates, "alpha": alpha, "seed": seed}
     rows = run_jobs(

@@ -38,16 +38,18 @@ class Batch:
     thirds: np.ndarray | None = None
 
     @classmethod
-    def of(cls, models: Sequence[NullModel], used: np.ndarray) -> "Batch":
-        binary = models[0].risks is not None
-        arrays = np.zeros((3 if binary else 1, len(models), np.count_nonzero(used)), np.float32)
-        for i, model in enumerate(models):
-            people = slice(None) if model.n == arrays.shape[2] else model.used[used]
-            if model.risks is None:
-                arrays[0, i] = model.residuals * math.sqrt(model.residual_variance)
-            else:
-                weights = model.risks * (1 - model.risks)
-                arrays[:, i, people] = model.residuals, weights, weights * (1 - 2 * model.risks)
+    def of(cls, phenotypes: Sequence[Sequence[NullModel]], used: np.ndarray) -> "Batch":
+        """Each phenotype has a model for each study."""
+        binary = phenotypes[0][0].risks is not None
+        arrays = np.zeros((3 if binary else 1, len(phenotypes), np.count_nonzero(used)), np.float32)
+        for i, models in enumerate(phenotypes):
+            for model in models:
+                people = slice(None) if model.n == arrays.shape[2] else model.used[used]
+                if model.risks is None:
+                    arrays[0, i, people] = model.residuals * math.sqrt(model.residual_variance)
+                else:
+                    weights = model.risks * (1 - model.risks)
+                    arrays[:, i, people] = model.residuals, weights, weights * (1 - 2 * model.risks)
         return cls(*(np.ascontiguousarray(array.T) for array in arrays))
 
 
@@ -102,7 +104,7 @@ class _Rows:
 
 class Screen:
     def __init__(
-        self, panel_set: PanelSet, expected: NullModel, weights: np.ndarray, tests: Sequence[str]
+        self, panel_set: PanelSet, expected: Sequence[NullModel], weights: np.ndarray, tests: Sequence[str]
     ) -> None:
         self._tests, self.reference = tests, panel_set.tests(expected, tests)
         reference, weighting = self.reference, self.reference.weighting

@@ -32,9 +32,9 @@ def fit_mixed(plain: NullModel, kinship: Kinship, label: str = "the trait") -> N
     return model
 
 
-def model_at(design: Design, kinship: Kinship, weights: np.ndarray, tau: float) -> NullModel:
+def model_at(design: Design, kinship: Kinship, weights: np.ndarray, tau: float, scale: float) -> NullModel:
     """With these variances, and scores of zero."""
-    return _Working(design, kinship, np.zeros(len(weights)), weights, tau).model(1.0)
+    return _Working(design, kinship, np.zeros(len(weights)), weights, tau).model(scale)
 
 
 class _Working:
