@@ -14,7 +14,7 @@ from fst.null.forest import Forest
 
 RIDGE = 0.002  # eigenvalues may be this far below zero, as rounding leaves those of twins
 _LARGEST_CORRELATION = 1.25  # estimates for twins scatter around 1
-_FEW_DESCENDANTS = 16
+_FEW_DESCENDANTS = 16  # a row of the root with no more entries is multiplied out when it is needed
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,10 @@ class Kinship:
     forest: Forest
     entries: np.ndarray
     links: sparse.csr_array  # the matrix without its diagonal
-    # A row of the root with few entries is put together when it is needed, from these descendants.
-    descendant_starts: np.ndarray
-    descendants: np.ndarray
+    # The short rows of a root: their samples, and where on the forest their entries lie.
+    row_starts: np.ndarray
+    row_samples: np.ndarray
+    row_entries: np.ndarray
     slots: np.ndarray  # for the other rows, their place in a table; otherwise -1
 
     @classmethod
@@ -42,11 +43,19 @@ class Kinship:
             )
             links = links.multiply(shares).multiply(shares[:, None]).tocsr()
         stored = np.bincount(forest.places) > _FEW_DESCENDANTS
-        rows = forest.matrix(~stored[forest.places]).copy()
-        rows.eliminate_zeros()
-        rows = rows.tocsr()
+        rows = forest.matrix(np.arange(len(forest.places), dtype=np.uint32)).tocsr()
+        short = np.repeat(~stored, np.diff(rows.indptr))
+        starts = np.append(0, np.cumsum(np.diff(rows.indptr) * ~stored)).astype(np.int32)
         slots = np.where(stored, np.cumsum(stored) - 1, -1).astype(np.int32)
-        return cls(forest, forest.laid_out(links, diagonal), links, rows.indptr, rows.indices, slots)
+        return cls(
+            forest,
+            forest.laid_out(links, diagonal),
+            links,
+            starts,
+            rows.indices[short],
+            rows.data[short],
+            slots,
+        )
 
     @property
     def diagonal(self) -> np.ndarray:

@@ -95,13 +95,14 @@ class NullModel:
     ) -> ScoreStats:
         """With `factored`, cov is a `FactoredCovariance` even where a matrix would be faster."""
         genotypes, u = self._minor_alleles(carriers, counts, variants)
-        whitened, sums, squares = self._root.times(genotypes, self._rows)
+        by_variant, by_row, sums, squares = self._root.times(genotypes, self._rows, self.n)
         low_rank = sums @ self._whitener
         if (explained := squares - np.vecdot(low_rank, low_rank) <= _EXPLAINED * squares).any():
             u[explained], low_rank[explained] = 0, 0
-            whitened.values[np.repeat(explained, np.diff(whitened.starts))] = 0
+            by_variant.values[np.repeat(explained, np.diff(by_variant.starts))] = 0
+            by_row.values[explained[by_row.places]] = 0
         basis = Basis(self._root, self._rows, self._whitener, (self.n, low_rank.shape[1]))
-        cov = FactoredCovariance.of(whitened, low_rank, cast(np.ndarray, basis))
+        cov = FactoredCovariance(by_variant, by_row, low_rank, cast(np.ndarray, basis))
         risks = self.risks
         laws = None if risks is None else carrier_laws(carriers, variants, counts.flipped, self._rows, risks)
         return ScoreStats(

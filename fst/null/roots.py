@@ -1,7 +1,7 @@
 """Roots R of a trait's inverse variance, R'R = inv(V), as they act on genotypes and covariates."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,11 +12,20 @@ if TYPE_CHECKING:
     from fst.null.kinship import Kinship
 
 
+class Product(NamedTuple):
+    """RG, and for each variant its products with R times the covariates and with itself."""
+
+    by_variant: Compressed
+    by_row: Compressed
+    sums: np.ndarray
+    squares: np.ndarray
+
+
 class Root(Protocol):
     """It has a row for each of the model's samples. `row_of` gives that row, or -1, for everyone."""
 
-    def times(self, genotypes: Compressed, row_of: np.ndarray) -> tuple[Compressed, np.ndarray, np.ndarray]:
-        """RG, its products with R times the covariates, and its sums of squares. G, by sample, is used up."""
+    def times(self, genotypes: Compressed, row_of: np.ndarray, rows: int) -> Product:
+        """`genotypes`, whose places are samples, may be overwritten."""
 
     def covariates(self, samples: np.ndarray, row_of: np.ndarray) -> np.ndarray:
         """These samples' rows of R times the covariates."""
@@ -27,8 +36,9 @@ class DiagonalRoot:
     values: np.ndarray  # one for each row, or one for all
     columns: np.ndarray  # everyone's covariates
 
-    def times(self, genotypes: Compressed, row_of: np.ndarray) -> tuple[Compressed, np.ndarray, np.ndarray]:
-        return genotypes, *_scale(*genotypes, row_of, self.values, self.columns)
+    def times(self, genotypes: Compressed, row_of: np.ndarray, rows: int) -> Product:
+        sums, squares = _scale(*genotypes, row_of, self.values, self.columns)
+        return Product(genotypes, genotypes.transposed(rows), sums, squares)
 
     def covariates(self, samples: np.ndarray, row_of: np.ndarray) -> np.ndarray:
         return self.columns[samples] * self.values.take(row_of[samples], mode="clip")[:, None]
@@ -41,22 +51,25 @@ class FamilyRoot:
     columns: np.ndarray
     table: np.ndarray  # the rows of R times the covariates for which the kinship has slots
 
-    def times(self, genotypes: Compressed, row_of: np.ndarray) -> tuple[Compressed, np.ndarray, np.ndarray]:
-        forest = self.kinship.forest
-        starts, samples, values = _spread(*genotypes, forest.starts, forest.places, self.values)
-        sums, squares = self._sums(Compressed(starts, samples, values))
-        # Transposing twice sorts each variant's rows.
-        by_row = Compressed(starts, row_of[samples].view(np.uint32), values).transposed(len(row_of))
-        return by_row.transposed(len(sums)), sums, squares
+    def times(self, genotypes: Compressed, row_of: np.ndarray, rows: int) -> Product:
+        forest, size = self.kinship.forest, len(genotypes.starts) - 1
+        unsorted = Compressed(*_spread(*genotypes, forest.starts, forest.places, self.values))
+        by_sample = unsorted.transposed(len(row_of))
+        samples = np.flatnonzero(by_sample.starts[1:] != by_sample.starts[:-1])
+        lines = by_sample._replace(starts=np.append(by_sample.starts[samples], by_sample.starts[-1]))
+        sums, squares = _line_sums(*lines, self.covariates(samples, row_of), size)
+        by_variant, all_rows = lines.transposed(size), rows == len(row_of)
+        by_variant = by_variant._replace(places=row_of[samples].view(np.uint32).take(by_variant.places))
+        starts = by_sample.starts if all_rows else by_sample.starts.compress(np.append(row_of >= 0, True))
+        return Product(by_variant, by_sample._replace(starts=starts), sums, squares)
 
     def covariates(self, samples: np.ndarray, row_of: np.ndarray) -> np.ndarray:
-        count = len(samples)
-        return self._sums(Compressed(np.arange(count + 1), samples.astype(np.uint32), np.ones(count)))[0]
-
-    def _sums(self, lines: Compressed) -> tuple[np.ndarray, np.ndarray]:
         kinship = self.kinship
-        rows = kinship.descendant_starts, kinship.descendants, kinship.slots
-        return _family_sums(*lines, kinship.forest.starts, *rows, self.values, self.columns, self.table)
+        layout = kinship.row_starts, kinship.row_samples, kinship.row_entries
+        rows = _short_rows(samples, *layout, self.values, self.columns)
+        stored = np.flatnonzero(kinship.slots[samples] >= 0)
+        rows[stored] = self.table[kinship.slots[samples[stored]]]
+        return rows
 
 
 @dataclass(frozen=True)
@@ -140,33 +153,41 @@ def _spread(
 
 
 @kernel
-def _family_sums(
-    starts: np.ndarray,
+def _short_rows(
     samples: np.ndarray,
-    values: np.ndarray,
-    root_starts: np.ndarray,
-    descendant_starts: np.ndarray,
-    descendants: np.ndarray,
-    slots: np.ndarray,
+    starts: np.ndarray,
+    places: np.ndarray,
+    entries: np.ndarray,
     root: np.ndarray,
     columns: np.ndarray,
-    table: np.ndarray,
+) -> np.ndarray:
+    count = 0
+    for sample in samples:
+        count += starts[sample + 1] - starts[sample]
+    owners, people, weights = np.empty(count, np.uint32), np.empty(count, np.uint32), np.empty(count)
+    count = 0
+    for i in range(len(samples)):
+        for k in range(np.uint64(starts[samples[i]]), np.uint64(starts[samples[i] + 1])):
+            owners[count], people[count], weights[count] = i, places[k], root[entries[k]]
+            count += 1
+    rows = np.zeros((len(samples), columns.shape[1]))
+    for k in range(count):  # with no branch to wait for, these fetches from memory overlap
+        row, covariates, weight = rows[owners[k]], columns[people[k]], weights[k]
+        for p in range(len(row)):
+            row[p] += weight * covariates[p]
+    return rows
+
+
+@kernel
+def _line_sums(
+    starts: np.ndarray, variants: np.ndarray, values: np.ndarray, rows: np.ndarray, size: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    sums, squares = np.zeros((len(starts) - 1, columns.shape[1])), np.zeros(len(starts) - 1)
-    for j in range(len(squares)):
-        total = sums[j]
-        for entry in range(starts[j], starts[j + 1]):
-            sample, value = np.int64(samples[entry]), values[entry]
-            squares[j] += value * value
-            first, end = descendant_starts[sample], descendant_starts[sample + 1]
-            if first == end:
-                stored = table[slots[sample]]
-                for p in range(len(total)):
-                    total[p] += value * stored[p]
-            length = root_starts[sample + 1] - root_starts[sample]
-            for k in range(first, end):
-                covariates = columns[descendants[k]]
-                share = value * root[root_starts[descendants[k] + 1] - length]
-                for p in range(len(total)):
-                    total[p] += share * covariates[p]
+    sums, squares = np.zeros((size, rows.shape[1])), np.zeros(size)
+    for i in range(len(rows)):
+        row = rows[i]
+        for entry in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            total, value = sums[variants[entry]], values[entry]
+            squares[variants[entry]] += value * value
+            for p in range(len(total)):
+                total[p] += value * row[p]
     return sums, squares
