@@ -14,7 +14,6 @@ from fst.null.forest import Forest
 
 RIDGE = 0.002  # eigenvalues may be this far below zero, as rounding leaves those of twins
 _LARGEST_CORRELATION = 1.25  # estimates for twins scatter around 1
-_FEW_DESCENDANTS = 16  # a row of the root with no more entries is multiplied out when it is needed
 
 
 @dataclass(frozen=True)
@@ -22,11 +21,7 @@ class Kinship:
     forest: Forest
     entries: np.ndarray
     links: sparse.csr_array  # the matrix without its diagonal
-    # The short rows of a root: their samples, and where on the forest their entries lie.
-    row_starts: np.ndarray
-    row_samples: np.ndarray
-    row_entries: np.ndarray
-    slots: np.ndarray  # for the other rows, their place in a table; otherwise -1
+    slots: np.ndarray  # numbers the people who have a relative; -1 for the others
 
     @classmethod
     def of(cls, matrix: Any, ids: pd.Index, warn: Callable[[str], None]) -> "Kinship":
@@ -42,20 +37,9 @@ class Kinship:
                 f"{1 - np.median(shares[changed]):.0%} at the median and {1 - shares.min():.0%} at most."
             )
             links = links.multiply(shares).multiply(shares[:, None]).tocsr()
-        stored = np.bincount(forest.places) > _FEW_DESCENDANTS
-        rows = forest.matrix(np.arange(len(forest.places), dtype=np.uint32)).tocsr()
-        short = np.repeat(~stored, np.diff(rows.indptr))
-        starts = np.append(0, np.cumsum(np.diff(rows.indptr) * ~stored)).astype(np.int32)
-        slots = np.where(stored, np.cumsum(stored) - 1, -1).astype(np.int32)
-        return cls(
-            forest,
-            forest.laid_out(links, diagonal),
-            links,
-            starts,
-            rows.indices[short],
-            rows.data[short],
-            slots,
-        )
+        related = np.diff(links.indptr) > 0
+        slots = np.where(related, np.cumsum(related) - 1, -1).astype(np.int32)
+        return cls(forest, forest.laid_out(links, diagonal), links, slots)
 
     @property
     def diagonal(self) -> np.ndarray:

@@ -73,9 +73,8 @@ class _Working:
 
     def model(self, scale: float, risks: np.ndarray | None = None) -> NullModel:
         design, kinship, sd = self._design, self._kinship, np.sqrt(scale)
-        root = FamilyRoot(
-            kinship, self._root.data / sd, design.columns, self._columns[kinship.slots >= 0] / sd
-        )
+        table = (self._root[:, kinship.slots >= 0].T @ self._columns / scale).astype(np.float32)
+        root = FamilyRoot(kinship, self._root.data / sd, design.columns, table)
         model = NullModel(design, self.residuals / scale, root, self._whitener * sd, risks)
         model.variance_components = {"genetic": self._tau * scale, "residual": scale}
         if risks is None:

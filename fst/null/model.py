@@ -18,7 +18,7 @@ from fst.null.firth import FirthEffect, firth_effect
 from fst.null.matrix import carriers_of
 from fst.null.roots import Basis, DiagonalRoot, Root
 
-_EXPLAINED = 1e-9  # a variant with less of its variance left than this is a function of the covariates
+_EXPLAINED = 1e-6  # a variant with less of its variance left than this is a function of the covariates
 
 
 class NullModel:

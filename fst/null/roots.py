@@ -49,27 +49,21 @@ class FamilyRoot:
     kinship: "Kinship"
     values: np.ndarray  # laid out on the kinship's forest; zero for samples that the model leaves out
     columns: np.ndarray
-    table: np.ndarray  # the rows of R times the covariates for which the kinship has slots
+    table: np.ndarray  # inv(V) times the covariates, in the slots of people with relatives; float32
 
     def times(self, genotypes: Compressed, row_of: np.ndarray, rows: int) -> Product:
-        forest, size = self.kinship.forest, len(genotypes.starts) - 1
-        unsorted = Compressed(*_spread(*genotypes, forest.starts, forest.places, self.values))
-        by_sample = unsorted.transposed(len(row_of))
-        samples = np.flatnonzero(by_sample.starts[1:] != by_sample.starts[:-1])
-        lines = by_sample._replace(starts=np.append(by_sample.starts[samples], by_sample.starts[-1]))
-        sums, squares = _line_sums(*lines, self.covariates(samples, row_of), size)
-        by_variant, all_rows = lines.transposed(size), rows == len(row_of)
-        by_variant = by_variant._replace(places=row_of[samples].view(np.uint32).take(by_variant.places))
-        starts = by_sample.starts if all_rows else by_sample.starts.compress(np.append(row_of >= 0, True))
-        return Product(by_variant, by_sample._replace(starts=starts), sums, squares)
+        forest, slots, size = self.kinship.forest, self.kinship.slots, len(genotypes.starts) - 1
+        root, sums = (forest.starts, forest.places, self.values), np.zeros((size, self.columns.shape[1]))
+        *unsorted, squares = _spread(*genotypes, *root, row_of, slots, self.columns, self.table, sums)
+        by_row = Compressed(*unsorted).transposed(rows)
+        return Product(by_row.transposed(size), by_row, sums, squares)
 
     def covariates(self, samples: np.ndarray, row_of: np.ndarray) -> np.ndarray:
-        kinship = self.kinship
-        layout = kinship.row_starts, kinship.row_samples, kinship.row_entries
-        rows = _short_rows(samples, *layout, self.values, self.columns)
-        stored = np.flatnonzero(kinship.slots[samples] >= 0)
-        rows[stored] = self.table[kinship.slots[samples[stored]]]
-        return rows
+        forest, out = self.kinship.forest, np.zeros((len(samples), self.columns.shape[1]))
+        targets = np.full(len(row_of), -1, np.int32)
+        targets[samples] = np.arange(len(samples))
+        _add_rows(forest.starts, forest.places, self.values, self.columns, targets, out)
+        return out[targets[samples]]
 
 
 @dataclass(frozen=True)
@@ -127,67 +121,73 @@ def _spread(
     root_starts: np.ndarray,
     root_places: np.ndarray,
     root: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """RG by sample, in no order."""
-    room, people = 0, len(root_starts) - 1
-    for j in range(len(starts) - 1):
-        reach = 0
-        for entry in range(starts[j], starts[j + 1]):
-            reach += root_starts[samples[entry] + 1] - root_starts[samples[entry]]
+    row_of: np.ndarray,
+    slots: np.ndarray,
+    columns: np.ndarray,
+    table: np.ndarray,
+    sums: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """RG with its rows in no order, and its squares. Simple loops let the fetches from memory overlap."""
+    room, people, longest = 1, len(row_of), 0
+    for j in range(len(sums)):
+        reach, longest = 0, max(longest, starts[j + 1] - starts[j])
+        for entry in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
+            reach += root_starts[samples[entry] + np.uint32(1)] - root_starts[samples[entry]]
         room += min(reach, people)
-    out_starts, out_samples, out = np.zeros_like(starts), np.empty(room, np.uint32), np.empty(room)
-    place, place_of = 0, np.empty(people, np.uint32)  # never cleared: a stale place does not point back
-    for j in range(len(starts) - 1):
+    out_starts, out_rows, out = np.zeros_like(starts), np.empty(room, np.uint32), np.empty(room)
+    squares, scales = np.zeros(len(sums)), np.empty(longest)
+    lone, related = np.empty(longest, np.uint32), np.empty(longest, np.uint32)
+    place_of = np.empty(len(table), np.uint32)  # never cleared: a stale place does not point back
+    place = 0
+    for j in range(len(sums)):
+        carriers, calls, total = (
+            samples[starts[j] : starts[j + 1]],
+            copies[starts[j] : starts[j + 1]],
+            sums[j],
+        )
+        lone_count = related_count = 0
+        for i in range(len(carriers)):
+            lone[lone_count] = related[related_count] = i
+            scales[i], alone = root[np.uint32(root_starts[carriers[i]])], slots[carriers[i]] < 0
+            lone_count, related_count = lone_count + alone, related_count + 1 - alone
+        for i in lone[:lone_count]:
+            covariates, value = columns[carriers[i]], calls[i] * scales[i]
+            out_rows[place], out[place] = row_of[carriers[i]], value
+            place += 1
+            for p in range(len(total)):
+                total[p] += value * scales[i] * covariates[p]
         first = place
-        for entry in range(starts[j], starts[j + 1]):
-            for k in range(root_starts[samples[entry]], root_starts[samples[entry] + 1]):
-                relative, value = np.uint32(root_places[k]), root[k] * copies[entry]
-                known = place_of[relative]
-                if first <= known < place and out_samples[known] == relative:
+        for i in related[:related_count]:
+            stored = table[np.uint32(slots[carriers[i]])]
+            for p in range(len(total)):
+                total[p] += calls[i] * stored[p]
+        for i in related[:related_count]:
+            for k in range(np.uint64(root_starts[carriers[i]]), np.uint64(root_starts[carriers[i] + 1])):
+                slot, value = np.uint32(slots[root_places[k]]), root[k] * calls[i]
+                row, known = row_of[root_places[k]], place_of[slot]
+                if first <= known < place and out_rows[known] == row:
                     out[known] += value
                 elif value != 0:
-                    place_of[relative], out_samples[place], out[place] = place, relative, value
+                    place_of[slot], out_rows[place], out[place] = place, row, value
                     place += 1
+        for value in out[out_starts[j] : place]:
+            squares[j] += value * value
         out_starts[j + 1] = place
-    return out_starts, out_samples[:place], out[:place]
+    return out_starts, out_rows[:place], out[:place], squares
 
 
 @kernel
-def _short_rows(
-    samples: np.ndarray,
+def _add_rows(
     starts: np.ndarray,
     places: np.ndarray,
-    entries: np.ndarray,
     root: np.ndarray,
     columns: np.ndarray,
-) -> np.ndarray:
-    count = 0
-    for sample in samples:
-        count += starts[sample + 1] - starts[sample]
-    owners, people, weights = np.empty(count, np.uint32), np.empty(count, np.uint32), np.empty(count)
-    count = 0
-    for i in range(len(samples)):
-        for k in range(np.uint64(starts[samples[i]]), np.uint64(starts[samples[i] + 1])):
-            owners[count], people[count], weights[count] = i, places[k], root[entries[k]]
-            count += 1
-    rows = np.zeros((len(samples), columns.shape[1]))
-    for k in range(count):  # with no branch to wait for, these fetches from memory overlap
-        row, covariates, weight = rows[owners[k]], columns[people[k]], weights[k]
-        for p in range(len(row)):
-            row[p] += weight * covariates[p]
-    return rows
-
-
-@kernel
-def _line_sums(
-    starts: np.ndarray, variants: np.ndarray, values: np.ndarray, rows: np.ndarray, size: int
-) -> tuple[np.ndarray, np.ndarray]:
-    sums, squares = np.zeros((size, rows.shape[1])), np.zeros(size)
-    for i in range(len(rows)):
-        row = rows[i]
-        for entry in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
-            total, value = sums[variants[entry]], values[entry]
-            squares[variants[entry]] += value * value
-            for p in range(len(total)):
-                total[p] += value * row[p]
-    return sums, squares
+    targets: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Of R times the columns, the rows that have a target."""
+    for sample in range(len(targets)):
+        for entry in range(starts[sample], starts[sample + 1]):
+            if targets[places[entry]] >= 0:
+                for p in range(columns.shape[1]):
+                    out[targets[places[entry]], p] += root[entry] * columns[sample, p]
