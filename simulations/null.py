@@ -140,7 +140,7 @@ class _Run:
     def _test(
         self, kind: TraitKind, models: list[NullModel], phenotype: int, index: int, estimates: dict[str, Any]
     ) -> Rows:
-        runner, rows = self.panel.sets[index].tests(models, self._tests), []
+        runner, rows = self.panel.sets[index].tests(models, self._tests)[0], []
         for name, log_estimate in estimates.items() if runner.size else ():
             test, method, margin = _VARIANTS[name]
             if test in SAMPLED and phenotype >= self.unscreened and runner.size > 1:

@@ -11,7 +11,6 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from fst.association.set_tests import SetTests
-from fst.association.stats import ScoreStats
 from fst.carriers import Carriers
 from fst.errors import InputError, UnfitTrait
 from fst.null.counts import AlleleCounts
@@ -25,6 +24,7 @@ from fst.null.model import NullModel
 from fst.options.cohort import CohortOptions
 from fst.scanning.one_set import KEPT, drop_reasons
 from simulations.population import Population, Relatives
+from simulations.studies import pooled
 from simulations.traits import TraitKind
 
 _COVARIATE_SD = 0.5  # of their joint effect, in residual standard deviations or log odds
@@ -41,15 +41,18 @@ class PanelSet:
     scores: np.ndarray | None  # of the kept variants
     genotypes: sparse.csr_array  # kept variants x people: minor alleles, up to a constant
 
-    def stats(self, models: Sequence[NullModel]) -> ScoreStats:
-        """`models` has one for each study."""
-        (model,) = models
-        if model.n < self.genotypes.shape[1]:  # a covariate has separated some people
-            return model.score_carriers(self.carriers, model.count(self.carriers), self.kept)
-        return model.score_carriers(self.carriers, self.counts, self.kept)
-
-    def tests(self, models: Sequence[NullModel], names: Sequence[str]) -> SetTests:
-        return SetTests(self.stats(models), None, self.scores, names)
+    def tests(self, models: Sequence[NullModel], names: Sequence[str]) -> tuple[SetTests, np.ndarray]:
+        """From a model for each study. Also returns which of the kept variants the tests were given."""
+        if len(models) > 1:
+            stats, given = pooled(models, self.carriers, self.kept)
+        else:
+            separated = models[0].n < self.genotypes.shape[1]  # a covariate has set some people aside
+            counts = models[0].count(self.carriers) if separated else self.counts
+            stats, given = (
+                models[0].score_carriers(self.carriers, counts, self.kept),
+                np.arange(len(self.kept)),
+            )
+        return SetTests(stats, None, None if self.scores is None else self.scores[given], names), given
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,7 @@ def simulate_power(
                 panel.sets[replicate % len(panel.sets)],
             )
             means = panel.means(kind, panel.predictor + scenario.genetic_values(panel_set, rng))
-            runner = panel_set.tests(panel.draw(kind, means, rng), names)
+            runner = panel_set.tests(panel.draw(kind, means, rng), names)[0]
             rows.append([_rejects(runner, name, math.log(alpha), [seed, replicate]) for name in names])
         return rows
 

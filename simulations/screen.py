@@ -106,9 +106,9 @@ class Screen:
     def __init__(
         self, panel_set: PanelSet, expected: Sequence[NullModel], weights: np.ndarray, tests: Sequence[str]
     ) -> None:
-        self._tests, self.reference = tests, panel_set.tests(expected, tests)
+        self._tests, (self.reference, given) = tests, panel_set.tests(expected, tests)
         reference, weighting = self.reference, self.reference.weighting
-        genotypes = panel_set.genotypes[reference.used]
+        genotypes = panel_set.genotypes[given[reference.used]]
         unit = (1 / reference.sd)[:, None]
         self._powers = [genotypes.multiply(unit).tocsr().astype(np.float32)]
         squares = genotypes.power(2)
