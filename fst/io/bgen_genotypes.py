@@ -13,22 +13,27 @@ import pandas as pd
 
 from fst.carriers import Carriers
 from fst.errors import InputError, examples
+from fst.io.bgen_blocks import BlockScanner
 from fst.io.genotype_files import GenotypeFiles
 from fst.io.reopened import Reopened
 from fst.io.samples import Samples, plink_sexes, read_sample_list
-from fst.io.sites import HAPLOID_CHROMOSOMES, Selection, Sites
+from fst.io.sites import HAPLOID_CHROMOSOMES, Selection, Sites, plain_contig
 from fst.io.sparse import Sifter
 from fst.io.table import Table
 
 _PADDING = 1000  # bases by which a record may start before the variant that it holds
+_FIXED_BYTES = 16  # before a record's block, beside its texts and the length of each allele
+
+Place = tuple[int, int, int]  # where a record starts, where its block does, and where both end
 
 
 class _File:
     def __init__(self, path: Path) -> None:
         self.reader = bgen.BgenReader(str(path.absolute()), delay_parsing=True)
-        self.header, self.first = self.reader.header, next(self.reader, None)
-        if self.first is None:
+        self.header = self.reader.header
+        if not self.header.nvariants:
             raise InputError(f"{path} has no variants")
+        self.first = next(self.reader)
         # The library seeks only by a list of all variants, but a variant tells how to make another.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "pickling BgenVar")
@@ -39,31 +44,37 @@ class _File:
 
 
 class BgenReader(Reopened):
-    def __init__(self, path: Path, variants: pd.DataFrame, offsets: list[int], ref_last: bool) -> None:
+    def __init__(self, path: Path, variants: pd.DataFrame, places: list[Place], ref_last: bool) -> None:
         super().__init__()
         records = variants.record.to_numpy()
-        self._path, self._ref_last, self._offsets = path.absolute(), ref_last, np.array(offsets)[records]
+        self._path, self._ref_last, self._places = path.absolute(), ref_last, np.array(places)[records]
         # Which of a record's alleles is counted, or 0 where it has two.
         self._alleles = np.where(np.bincount(records)[records] > 1, variants.allele, 0).astype(np.uint16)
-        self._may_be_haploid = variants.chrom.isin(HAPLOID_CHROMOSOMES).to_numpy()
 
-    def _open(self) -> tuple[_File, Sifter]:
+    def _open(self) -> tuple[_File, BlockScanner, Sifter]:
         file = _File(self._path)
-        return file, Sifter(file.header.nsamples)
+        return file, BlockScanner(file.header.nsamples, file.header.compression), Sifter(file.header.nsamples)
 
     def read(self, variants: np.ndarray) -> Carriers:
         entries, ploidies = [], []
-        wanted = (x[variants].tolist() for x in (self._offsets, self._alleles, self._may_be_haploid))
-        with _faults_named(self._path), self._handle() as (file, sift):
-            for offset, allele, may_be_haploid in zip(*wanted, strict=True):
-                record = file.at(offset)
-                dosages = _copies(record, allele - self._ref_last) if allele else record.alt_dosage
-                ploidy = record.ploidy if may_be_haploid else None
-                if ploidy is not None:
-                    dosages *= np.array([np.nan, 2, 1], np.float32)[ploidy]
-                samples, copies, counts_alt = sift(dosages)
-                entries.append((samples, copies, counts_alt != (self._ref_last and not allele)))
-                ploidies.append(ploidy if ploidy is not None and ploidy.min() < 2 else None)
+        wanted = zip(self._places[variants].tolist(), self._alleles[variants].tolist(), strict=True)
+        with _faults_named(self._path), self._handle() as (file, scan, sift), self._path.open("rb") as raw:
+            has_blocks = file.header.layout == 2
+            for (offset, start, end), allele in wanted:
+                raw.seek(start)
+                found, ploidy = scan(raw.read(end - start)) if has_blocks else None, None
+                if found is None:
+                    record = file.at(offset)
+                    dosages = _copies(record, allele - self._ref_last) if allele else record.alt_dosage
+                    if (ploidy := record.ploidy).min() >= 2:
+                        ploidy = None
+                    elif plain_contig(record.chrom) in HAPLOID_CHROMOSOMES:
+                        dosages *= np.array([np.nan, 2, 1], np.float32)[ploidy]
+                    else:
+                        dosages[ploidy < 2], ploidy = np.nan, None
+                    found = sift(dosages)
+                entries.append((found[0], found[1], found[2] != (self._ref_last and not allele)))
+                ploidies.append(ploidy)
         return Carriers.join(entries, ploidies)
 
 
@@ -71,7 +82,7 @@ def read_bgen(
     files: GenotypeFiles, selection: Selection | None, ref_last: bool, warn: Callable[[str], None]
 ) -> tuple[Samples, pd.DataFrame, BgenReader]:
     """The first record is kept, for messages to quote."""
-    path, sites, offsets = files.genotypes, Sites(), []
+    path, sites, places = files.genotypes, Sites(), list[Place]()
     with _faults_named(path):
         file = _File(path)
         samples = _samples(files, file)
@@ -81,11 +92,13 @@ def read_bgen(
         for record in _every_record(path, file) if indexed is None else map(file.at, indexed):
             contig, pos, name, alleles = record.chrom, record.pos, _name(record), record.alleles
             ref = alleles.pop(-ref_last)
-            if not (selection and offsets) or selection.has(contig, pos, len(ref), name):
+            if not (selection and places) or selection.has(contig, pos, len(ref), name):
                 sites.add(contig, pos, name, ref, alleles, False)
-                offsets.append(record.fileoffset)
+                texts = "".join([record.varid, record.rsid, contig, ref, *alleles]).encode()
+                start = record.fileoffset + len(texts) + _FIXED_BYTES + 4 * (1 + len(alleles))
+                places.append((record.fileoffset, start, record.next_variant_offset))
     variants = sites.table()
-    return samples, variants, BgenReader(path, variants, offsets, ref_last)
+    return samples, variants, BgenReader(path, variants, places, ref_last)
 
 
 @contextmanager
@@ -154,7 +167,9 @@ def _copies(record: bgen.BgenVar, allele: int) -> np.ndarray:
         diploid = chances[:, allele::count].sum(axis=1)
     else:
         genotypes = sorted(combinations_with_replacement(range(count), 2), key=lambda pair: pair[::-1])
-        diploid = chances @ np.float32([pair.count(allele) for pair in genotypes])[: chances.shape[1]]
+        diploid = (
+            chances @ np.array([pair.count(allele) for pair in genotypes], np.float32)[: chances.shape[1]]
+        )
     # The last chance is a remainder, whose rounding would leave traces of the allele in everyone.
     return np.where(ploidy == 1, chances[:, allele], diploid).round(6).clip(0, 2)
 

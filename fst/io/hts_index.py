@@ -12,31 +12,29 @@ _MOST_LEFT = 1 << 17  # bytes: a compressed block and the end marker
 _TABIX_FIELDS = 28  # bytes before the names
 
 
-def indexed_contigs(path: Path, index: Path) -> list[str] | None:
-    """None unless the index ends where the file does. That of a BCF has no names, and gives []."""
+def index_fits(index: Path, path: Path) -> bool:
+    """Whether it ends where the file does."""
     try:
-        contigs, end = _parse(gzip.decompress(index.read_bytes()))
+        end = _last_offset(gzip.decompress(index.read_bytes()))
         with path.open("rb") as file:
             file.seek(end >> 16)
             rest = file.read(_MOST_LEFT)
         fits = end >> 16 <= path.stat().st_size < (end >> 16) + _MOST_LEFT
-        return contigs if fits and len(gzip.decompress(rest).rstrip(b"\n")) <= end & 0xFFFF else None
+        return fits and len(gzip.decompress(rest).rstrip(b"\n")) <= end & 0xFFFF
     except (OSError, EOFError, ValueError, struct.error, zlib.error):
-        return None
+        return False
 
 
-def _parse(data: bytes) -> tuple[list[str], int]:
-    """The contigs, and the virtual offset at which the last record ends."""
+def _last_offset(data: bytes) -> int:
+    """The virtual offset at which the last record ends."""
 
     def integer(place: int) -> int:
         return struct.unpack_from("<I", data, place)[0]
 
     if is_csi := data.startswith(b"CSI\1"):
-        depth, names_end = integer(8), 16 + integer(12)
-        names, contig_count, place = data[16 + _TABIX_FIELDS : names_end], integer(names_end), names_end + 4
+        depth, contig_count, place = integer(8), integer(16 + integer(12)), 20 + integer(12)
     elif data.startswith(b"TBI\1"):
         depth, contig_count, place = 5, integer(4), 8 + _TABIX_FIELDS + integer(4 + _TABIX_FIELDS)
-        names = data[8 + _TABIX_FIELDS : place]
     else:
         raise ValueError("not an index")
     summary_bin, end = 8 ** (min(depth, 20) + 1) // 7 + 1, 0
@@ -50,4 +48,4 @@ def _parse(data: bytes) -> tuple[list[str], int]:
                 end = max(end, struct.unpack_from("<Q", data, place - 8)[0])
         if not is_csi:
             place += 4 + 8 * integer(place)
-    return names.decode().split("\0")[:-1], end
+    return end

@@ -46,9 +46,11 @@ class JoinedReader:
             samples, copies = np.concatenate([places[samples], absent]), np.concatenate([copies, missing])
             order = np.argsort(samples, kind="stable")
             entries.append((samples[order], copies[order], counts_alt))
-            ploidies.append(moved := None if ploidy is None else np.full(self._sample_count, 2, np.uint8))
-            if moved is not None:
+            moved = None
+            if ploidy is not None:
+                moved = np.full(self._sample_count, 2, np.uint8)
                 moved[places] = ploidy
+            ploidies.append(moved)
         return Carriers.join(entries, ploidies)
 
 

@@ -64,4 +64,4 @@ class PloidyReader:
         return Carriers.join(entries, ploidies)
 
     def _mostly_haploid(self, stated: np.ndarray) -> bool:
-        return 2 * np.count_nonzero(self._males & (stated == 1)) > np.count_nonzero(self._males)
+        return bool(2 * np.count_nonzero(self._males & (stated == 1)) > np.count_nonzero(self._males))

@@ -41,4 +41,4 @@ def _sift(dosages: np.ndarray, samples: np.ndarray, copies: np.ndarray) -> tuple
                 samples[count] = i
                 copies[count] = abs(min(dosages[i], np.float32(2)) - common) if dosages[i] >= 0 else -1
                 count += np.uint64(1)
-    return np.int64(count), votes >= 0
+    return int(np.int64(count)), votes >= 0

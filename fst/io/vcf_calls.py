@@ -3,7 +3,7 @@
 import gzip
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -29,10 +29,21 @@ class Call(NamedTuple):
     ploidy: np.ndarray | None  # None if no call has just one allele
 
 
-def open_vcf(path: Path, *, index: Path | None = None, sites_only: bool = False) -> VCF:
+class Site(NamedTuple):
+    """A record's first columns, named as in cyvcf2's records."""
+
+    CHROM: str
+    POS: int
+    ID: str | None
+    REF: str
+    ALT: list[str]
+    FILTER: str | None
+
+
+def open_vcf(path: Path, *, index: Path | None = None) -> VCF:
     set_htslib_log_level(0)
     try:
-        vcf = VCF(str(path.absolute()), lazy=True, samples=[] if sites_only else None)
+        vcf = VCF(str(path.absolute()))
         if index:
             vcf.set_index(str(index.absolute()))
     except Exception:  # cyvcf2 raises the base class
@@ -54,7 +65,7 @@ def require_end(path: Path) -> None:
             raise InputError(f"{path} is truncated: it ends in the middle of a line")
 
 
-def checked(records: Iterator[Variant], path: Path) -> Iterator[Variant]:
+def checked(records: Iterable[Variant | Site], path: Path) -> Iterator[Variant]:
     record = None
     try:
         for record in records:
@@ -96,9 +107,9 @@ class Decoder:
 
     def _use_dosages(self, record: Variant, stated: np.ndarray, alleles: np.ndarray | None) -> None:
         """Where a sample has none, its call stands: PLINK leaves out the dosages that equal the call."""
-        if stated.dtype.kind == "i":
-            stated = np.where(stated < -(1 << 30), np.nan, stated).astype(np.float32)
-        low, high = np.fmin.reduce(stated), np.fmax.reduce(stated)
+        given = stated > -(1 << 30) if stated.dtype.kind == "i" else ~np.isnan(stated)
+        stated = np.where(given, stated, 0).astype(np.float32, copy=False)
+        low, high = stated.min(), stated.max()
         if low < -_ROUNDING or high > 2 + _ROUNDING:
             raise self._fault(record, f"the dosage {low if low < 0 else high:g}, which is not from 0 to 2")
         if alleles is not None:
@@ -106,7 +117,7 @@ class Decoder:
             haploid |= alleles[:, 1] == _NO_ALLELE if alleles.shape[1] > 2 else True
             if not (stated[haploid] > 1 + _ROUNDING).any():  # else the file has doubled them already
                 stated = np.where(haploid, 2 * stated, stated)
-        np.copyto(self._dosages, np.clip(stated, 0, 2), where=~np.isnan(stated))
+        np.copyto(self._dosages, np.clip(stated, 0, 2), where=given)
 
     def _fault(self, record: Variant, fault: str) -> InputError:
         return InputError(f"{self._path}: the record at {record.CHROM}:{record.POS} has {fault}")

@@ -1,8 +1,9 @@
 """VCF and BCF genotypes: finding the samples and the wanted records."""
 
 import re
-from collections.abc import Callable, Iterable
-from itertools import chain
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 
 import pandas as pd
@@ -10,10 +11,10 @@ from cyvcf2 import VCF, Variant
 
 from fst.errors import InputError
 from fst.io.genotype_files import GenotypeFiles
-from fst.io.hts_index import indexed_contigs
+from fst.io.hts_index import index_fits
 from fst.io.samples import Samples
 from fst.io.sites import Selection, Sites
-from fst.io.vcf_calls import Decoder, checked, open_vcf, require_end
+from fst.io.vcf_calls import Decoder, Site, checked, open_vcf, require_end
 from fst.io.vcf_readers import IndexedVcfReader, Rows, Spool, SpooledVcfReader, in_regions, marked
 
 _QUERY_GAP = 20_000  # bases: about as near as an index can seek
@@ -32,12 +33,12 @@ def read_vcf(
         if not len(samples):
             raise InputError(f"{path} has no samples: it lists sites, without genotypes")
         length = _X_LENGTH.search(vcf.raw_header)
-        contigs = indexed_contigs(path, files.index) if files.index else None
-        if files.index and contigs is None:
+        index = files.index if files.index and index_fits(files.index, path) else None
+        if files.index and not index:
             warn(f"{files.index} is damaged or belongs to another file, so all of {path} is read.")
         variants, reader = (
-            _by_index(path, files.index, contigs, selection, hard_calls)
-            if files.index and contigs is not None
+            _by_index(path, index, selection, hard_calls)
+            if index
             else _in_one_pass(path, vcf, selection, hard_calls)
         )
     except UnicodeDecodeError:
@@ -59,30 +60,47 @@ def _in_one_pass(
 
 
 def _by_index(
-    path: Path, index: Path, contigs: list[str], selection: Selection | None, hard_calls: bool
+    path: Path, index: Path, selection: Selection | None, hard_calls: bool
 ) -> tuple[pd.DataFrame, IndexedVcfReader]:
     """Passes over the samples' columns, which are parsed when a set needs them."""
-    vcf, sites = open_vcf(path, index=index, sites_only=True), Sites()
-    rest: Iterable[Variant] = checked(vcf, path)
-    first = next(iter(rest), None)
-    if first is None:
+    sites, records = Sites(), checked(_indexed_sites(path, index, selection), path)
+    if not (first := next(marked(records), None)):
         raise InputError(f"{path} has no variants")
-    records = marked(chain([first], rest))
-    if selection and selection.is_by_position(first.ID or ".", first.POS):
-        start = next(records)
-        regions = (
-            in_regions(vcf, path, contig, selection.regions(contig, _QUERY_GAP))
-            for contig in contigs or vcf.seqnames
-        )
-        others = (pair for pair in marked(chain.from_iterable(regions)) if pair[0] != start[0])
-        records = chain([start], others)
-    marks = [mark for mark, record in records if _added(record, sites, selection)]
+    others = (pair for pair in marked(records) if pair[0] != first[0])
+    marks = [mark for mark, record in chain([first], others) if _added(record, sites, selection)]
     variants = sites.table()
     rows = Rows(variants.record.to_numpy(), variants.allele.to_numpy())
     return variants, IndexedVcfReader(path.absolute(), index.absolute(), hard_calls, rows, marks)
 
 
-def _added(record: Variant, sites: Sites, selection: Selection | None) -> bool:
+def _indexed_sites(path: Path, index: Path, selection: Selection | None) -> Iterator[Site]:
+    """The first record, then all that may be wanted. By pysam: cyvcf2 ends a region quietly at damage."""
+    import pysam
+
+    def plain(record: pysam.VariantRecord) -> Site:
+        failed = ";".join(str(name) for name in record.filter if name != "PASS") or None
+        return Site(record.chrom, record.pos, record.id, record.ref or ".", list(record.alts or ()), failed)
+
+    def query(region: str) -> Iterator[Site]:
+        return map(plain, file.fetch(region=region))
+
+    pysam.set_verbosity(0)
+    file = pysam.VariantFile(str(path.absolute()), index_filename=str(index.absolute()), drop_samples=True)
+    try:
+        for first in islice(map(plain, file), 1):
+            yield first
+            if selection and selection.is_by_position(first.ID or ".", first.POS):
+                for contig in file.index:
+                    yield from in_regions(query, contig, selection.regions(contig, _QUERY_GAP))
+            else:
+                yield first
+                yield from map(plain, file)
+    finally:
+        with suppress(OSError):  # it repeats any error that reading has raised
+            file.close()
+
+
+def _added(record: Variant | Site, sites: Sites, selection: Selection | None) -> bool:
     contig, pos, name, ref = record.CHROM, record.POS, record.ID or ".", record.REF
     if selection and sites.count and not selection.has(contig, pos, len(ref), name):
         return False

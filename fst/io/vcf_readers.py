@@ -3,7 +3,7 @@
 import uuid
 import weakref
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -21,6 +21,7 @@ from fst.io.sites import merged
 from fst.io.vcf_calls import Call, Decoder, checked, open_vcf
 
 _QUERY_GAP = 1000  # bases; past it, a new query costs less than parsing the records in between
+_LAST_POSITION = (1 << 31) - 2
 _MOST_SPOOLS = 64
 
 Mark = tuple[str, int, int]  # a record's contig, its position, and what tells it from others there
@@ -36,11 +37,13 @@ def marked(records: Iterable[Variant]) -> Iterator[tuple[Mark, Variant]]:
         yield (*place, seen[digest] << 32 | digest), record
 
 
-def in_regions(vcf: VCF, path: Path, contig: str, regions: Iterable[tuple[int, int]]) -> Iterator[Variant]:
+def in_regions(
+    query: Callable[[str], Iterable[Variant]], contig: str, regions: Iterable[tuple[int, int]]
+) -> Iterator[Variant]:
     """The records that overlap these rising, closed intervals; each once."""
     done = -1
     for start, end in regions:
-        records = checked(vcf(f"{contig}:{max(start, 1)}-{max(end, 1)}"), path)
+        records = query(f"{contig}:{max(start, 1)}-{min(max(end, 1), _LAST_POSITION)}")
         yield from (record for record in records if done < record.POS)
         done = max(end, 1)
 
@@ -75,7 +78,7 @@ class IndexedVcfReader(Reopened):
             for contig, here in groupby(sorted(wanted), lambda mark: mark[0]):
                 positions = np.array([mark[1] for mark in here])
                 regions = zip(*merged(positions, positions, _QUERY_GAP), strict=True)
-                for mark, record in marked(in_regions(vcf, self._path, contig, regions)):
+                for mark, record in marked(checked(in_regions(vcf, contig, regions), self._path)):
                     if mark in wanted:
                         found[mark] = decode(record)
         if lost := wanted - found.keys():

@@ -54,8 +54,6 @@ def read_cohort(options: CohortOptions, wanted: Wanted | None, record: Record) -
     joined = pd.concat(covariates, axis=1)
     record.detail(f"Covariates: {', '.join(joined) or 'none'}")
     usable = _with_every_covariate(joined, usable, record)
-    # Models are fitted to every sample that has values.
-    traits = traits if usable.all() else traits.where(pd.Series(usable, names), axis=0)
     cohort = Cohort(traits, joined, usable, people.families, people)
     return with_ploidy(genotypes, sexes, options, record), cohort
 
