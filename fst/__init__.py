@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fst.errors import InputError as InputError
     from fst.null.fit import fit_null as fit_null
     from fst.null.model import NullModel as NullModel
+    from fst.report.build import make_report as make_report
     from fst.scanning.merging import merge as merge
     from fst.scanning.meta_analysis import meta_analyze as meta_analyze
     from fst.scanning.results import Results as Results
@@ -29,6 +30,7 @@ __all__, __getattr__ = lazy_exports(
         "ScoreStats": "association.stats",
         "SetResult": "association.run",
         "fit_null": "null.fit",
+        "make_report": "report.build",
         "merge": "scanning.merging",
         "meta_analyze": "scanning.meta_analysis",
         "quadform_sf": "tails.quadform",

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.special import betaincinv
+
+from fst.report.qq import null_band
 
 _COLUMNS = 3
 
@@ -26,9 +27,7 @@ def qq_figure(body: pd.DataFrame, tail: pd.DataFrame, level: float) -> bytes:
                 axes.plot(x, y, ".", markersize=3, color=f"C{number}", label=test if in_tail else None)
         for part, lowest, highest in ((body, level, 1.0), (tail, 0.0, level)):
             if len(part) and (trials := part.trials.iloc[0]) * highest > max(trials * lowest, 1):
-                ranks = np.geomspace(max(trials * lowest, 1), trials * highest, 100)
-                band = (-np.log10(betaincinv(ranks, trials - ranks + 1, q)) for q in (0.025, 0.975))
-                axes.fill_between(-np.log10(ranks / (trials + 1)), *band, color="0.9", zorder=0)
+                axes.fill_between(*null_band(trials, lowest, highest), color="0.9", zorder=0)
         axes.axline((0, 0), slope=1, color="0.4", linewidth=0.8)
         axes.set(title=trait, xlabel="Expected $-\\log_{10} p$", ylabel="Observed $-\\log_{10} p$")
     return _png(figure, panels[0])

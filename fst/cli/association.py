@@ -12,6 +12,7 @@ from fst.cli.options import option
 from fst.options.cohort import CohortOptions
 from fst.options.meta import MetaOptions, SummaryOptions
 from fst.options.model import ModelOptions
+from fst.options.report import ReportOptions
 from fst.options.sets import ScoreOptions, SetOptions
 from fst.options.testing import ConditionOptions, TestingOptions
 from fst.options.work import WorkOptions
@@ -23,7 +24,14 @@ Studies = Annotated[list[Path], typer.Argument(metavar="STUDY...", help="The stu
 
 
 @with_groups(
-    CohortOptions, SetOptions, ScoreOptions, TestingOptions, ModelOptions, ConditionOptions, WorkOptions
+    CohortOptions,
+    SetOptions,
+    ScoreOptions,
+    TestingOptions,
+    ModelOptions,
+    ConditionOptions,
+    WorkOptions,
+    ReportOptions,
 )
 def test(out: Out, **options: Any) -> None:
     """Test variant sets for association with traits."""
@@ -40,7 +48,9 @@ def summarize(
     _wrote(out, ".h5", options)
 
 
-@with_groups(SetOptions, ScoreOptions, MetaOptions, TestingOptions, ConditionOptions, WorkOptions)
+@with_groups(
+    SetOptions, ScoreOptions, MetaOptions, TestingOptions, ConditionOptions, WorkOptions, ReportOptions
+)
 def meta(studies: Studies, out: Out, **options: Any) -> None:
     """Test variant sets over the summaries of several studies."""
     fst.meta_analyze(studies, out=out, **options)

@@ -18,9 +18,11 @@ from fst.meta.consortium import open_studies, refuse_repeated_studies, shared_tr
 from fst.meta.editing import conditioned
 from fst.options.group import Source, refuse_unknown
 from fst.options.meta import MetaOptions
+from fst.options.report import ReportOptions
 from fst.options.sets import ScoreOptions, SetOptions
 from fst.options.testing import ConditionOptions, TestingOptions
 from fst.options.work import WorkOptions
+from fst.report.automatic import AutomaticReport
 from fst.scanning.conditioning import conditioning_names, find_conditioning
 from fst.scanning.meta_source import MetaSource
 from fst.scanning.plan import Plan, plan_sets
@@ -48,6 +50,7 @@ def meta_analyze(
     set_options, score_options = SetOptions.taken_from(options), ScoreOptions.taken_from(options)
     meta, condition = MetaOptions.taken_from(options), ConditionOptions.taken_from(options)
     testing, work = TestingOptions.taken_from(options), WorkOptions.taken_from(options)
+    report = AutomaticReport(ReportOptions.taken_from(options), is_chunk=bool(work.chunk))
     refuse_unknown(options)
     checked_tests(testing, bool(score_options.scores))
     run = Run(
@@ -97,7 +100,7 @@ def meta_analyze(
         )
         _describe_traits(source, record)
         _name_redundant(source, named, record)
-        results = run_sets(run, source, variants, plan, scores, testing)
+        results = run_sets(run, source, variants, plan, scores, testing, report)
     return results if full else results.table
 
 

@@ -8,8 +8,10 @@ from threadpoolctl import threadpool_limits
 from fst.errors import InputError
 from fst.options.group import Names, Source, refuse_unknown
 from fst.options.model import ModelOptions
+from fst.options.report import ReportOptions
 from fst.options.testing import TestingOptions
 from fst.options.work import WorkOptions
+from fst.report.automatic import AutomaticReport
 from fst.scanning.cohort_source import CohortSource
 from fst.scanning.conditioning import with_conditioning
 from fst.scanning.inputs import Sources
@@ -39,6 +41,7 @@ def scan(
     options |= {"genotypes": genotypes, "pheno": pheno, "trait": trait, "sets": sets}
     sources, model = Sources.taken_from(options), ModelOptions.taken_from(options)
     testing, work = TestingOptions.taken_from(options), WorkOptions.taken_from(options)
+    report = AutomaticReport(ReportOptions.taken_from(options), is_chunk=bool(work.chunk))
     refuse_unknown(options)
     checked_tests(testing, bool(sources.scores.scores))
     if not sources.cohort.trait:
@@ -54,6 +57,13 @@ def scan(
             sources.cohort,
         )
         results = run_sets(
-            run, source, inputs.genotypes.variants, inputs.plan, inputs.scores, testing, source.state()
+            run,
+            source,
+            inputs.genotypes.variants,
+            inputs.plan,
+            inputs.scores,
+            testing,
+            report,
+            source.state(),
         )
     return results if full else results.table

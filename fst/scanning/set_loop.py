@@ -6,6 +6,7 @@ from fst.association.run import chosen_tests
 from fst.errors import require_choice
 from fst.io.output import write_together
 from fst.options.testing import TestingOptions
+from fst.report.automatic import AutomaticReport
 from fst.scanning.evidence import SetSource
 from fst.scanning.one_set import SetTester
 from fst.scanning.plan import Plan
@@ -14,7 +15,8 @@ from fst.scanning.run import Run
 from fst.scanning.set_scores import SetScores
 from fst.tails.quadform import METHODS
 
-SUFFIXES = (".dropped.tsv", ".hit_variants.tsv", ".hit_scores.tsv", ".log", ".tsv")
+_PAGE = ".html"
+SUFFIXES = (_PAGE, ".dropped.tsv", ".hit_variants.tsv", ".hit_scores.tsv", ".log", ".tsv")
 STUDIES = ".studies.tsv"
 
 
@@ -30,6 +32,7 @@ def run_sets(
     plan: Plan,
     scores: SetScores | None,
     options: TestingOptions,
+    report: AutomaticReport,
     state: str = "",
 ) -> Results:
     tests, record = checked_tests(options, bool(scores)), run.record
@@ -40,13 +43,19 @@ def run_sets(
         tables = gather(outcomes, tester, variants, record)
         tables["dropped"] = record.report_dropped(warn=not run.outputs)
         statuses = tables["table"].status.value_counts()
-        report = record.warn if "failed" in statuses or "ok" not in statuses else record.info
-        report(f"Results: {', '.join(f'{count:,} {status}' for status, count in statuses.items())}.")
+        tell = record.warn if "failed" in statuses or "ok" not in statuses else record.info
+        tell(f"Results: {', '.join(f'{count:,} {status}' for status, count in statuses.items())}.")
         log = run.log(f"The column p is {headline}. ")
-        write_together(
-            {
-                path: log if suffix == ".log" else table_text(tables[suffix[1:-4] or "table"], headline)
-                for suffix, path in run.outputs.items()
-            }
-        )
-    return Results(**tables | {"studies": tables["studies"] if record.by_study else None}, log=log)
+        texts = {
+            path: log if suffix == ".log" else table_text(tables[suffix[1:-4] or "table"], headline)
+            for suffix, path in run.outputs.items()
+            if suffix != _PAGE
+        }
+        if page := run.outputs.get(_PAGE):
+            page.unlink(missing_ok=True)  # an earlier run's
+        write_together(texts)
+    del texts  # as large as the files
+    results = Results(**tables | {"studies": tables["studies"] if record.by_study else None}, log=log)
+    if page:
+        report.write(results, page)
+    return results
