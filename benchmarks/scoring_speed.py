@@ -54,9 +54,8 @@ def macie(name: str, folder: Path, seed: int, time_it: bool) -> None:
     for threads in (1, None):
         start = time.perf_counter()
         model.score(frame, threads=threads)
-        print(
-            f"  in memory, threads={threads}: {len(frame) / (time.perf_counter() - start):,.0f} variants a second"
-        )
+        rate = len(frame) / (time.perf_counter() - start)
+        print(f"  in memory, threads={threads}: {rate:,.0f} variants a second")
 
 
 def signals(rows: int, seed: int, prior: bool = False) -> Iterator[Block]:

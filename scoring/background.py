@@ -28,7 +28,7 @@ def sample_background(chrom_sizes: Source, *, segments: int = 100_000, seed: int
     names, sizes = chromosomes(table.text(*CHROM)), table.integers(*_SIZE)
     if names.duplicated().any() or (sizes < 0).any():
         raise InputError(f"{table.label} must list each chromosome once, with a size of 0 or more")
-    if (minor := names.str.contains("_").to_numpy()).any() and not minor.all():
+    if (minor := names.str.contains("_|^TOTAL$").to_numpy()).any() and not minor.all():
         logger.warning(
             f"{table.label}: {minor.sum()} contigs are left out: {examples(table.text(*CHROM)[minor])}"
         )

@@ -33,7 +33,7 @@ class Scorer(ABC):
 
     def score(self, table: Source, *, threads: int | None = None) -> pd.DataFrame:
         """A row of scores for each row. A DataFrame keeps its index, and a file's keys become the index."""
-        source = open_columns(table, self.columns)
+        source = open_columns(table, self.columns, every_row=True)
         keys = source.keys if isinstance(table, str | PathLike) else []
         blocks = list(self._scored(source, keys, threads))
         values = np.concatenate([block.values for block in blocks], axis=1)
@@ -58,7 +58,7 @@ class Scorer(ABC):
         path, names = check_output(out, table, self.path), list(dict.fromkeys(only or self.outputs))
         for name in names:
             require_choice("score", name, self.outputs)
-        source = open_columns(table, self.columns)
+        source = open_columns(table, self.columns, every_row=True)
         kept = list(dict.fromkeys(source.find([*source.keys, *keep]))) if source.named else []
         if not kept:
             logger.warning(

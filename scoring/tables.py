@@ -26,6 +26,7 @@ KEYS = (*CHROM, *POS, "start", "chromstart", "end", "chromend", "ref", "alt", *N
 HDF5_SUFFIXES, HDF5_KIND, HDF5_VERSION = (".h5", ".hdf5"), "feature table", 1
 _BLOCK_VALUES = 1 << 22
 _ROW_NUMBERS = ("", "Unnamed: 0")  # as R and pandas write them
+_VALUE, _WORD = re.compile(r"[+-]?[\d.,]+(e[+-]?\d+)?"), re.compile(r"[a-z_][\w.+-]*")
 
 logger = logging.getLogger("fst")
 
@@ -92,13 +93,16 @@ class Columns(ABC):
     def _blocks(self, numbers: Sequence[str], text: Sequence[str], rows: int) -> Iterator[Block]: ...
 
 
-def open_columns(source: Source, expected: Sequence[str] = ()) -> Columns:
-    """The `expected` names help to tell a text file's header from a title above it."""
+def open_columns(source: Source, expected: Sequence[str] = (), every_row: bool = False) -> Columns:
+    """The `expected` names help to tell a text file's header from a title above it.
+
+    `every_row` keeps empty rows in a file without keys, where only its place tells a row's variant.
+    """
     if not isinstance(source, str | PathLike):
         return _InMemory(source)
     if Path(source).suffix.lower() in HDF5_SUFFIXES:
         return _Hdf5(Path(source))
-    return _TextOrParquet(Path(source), expected)
+    return _TextOrParquet(Path(source), expected, every_row)
 
 
 class _InMemory(Columns):
@@ -108,6 +112,8 @@ class _InMemory(Columns):
         if not self.named and np.ndim(source) not in (1, 2):
             raise InputError(f"an array must be variants x columns, not of shape {np.shape(source)}")
         self.frame = pd.DataFrame(source, copy=False).rename(columns=str)
+        if keys := [n for n in self.frame.index.names if plain_name(str(n)) in KEYS and n not in self.frame]:
+            self.frame = self.frame.reset_index(keys)
         if not len(self.frame):
             raise InputError(f"{self.label} has no rows")
         self.head = self._table(self.frame.iloc[:1000])
@@ -130,33 +136,41 @@ class _InMemory(Columns):
 
 
 class _TextOrParquet(Columns):
-    def __init__(self, path: Path, expected: Sequence[str]) -> None:
-        self.label, self.path = str(path), path
-        known = {*KEYS, *map(plain_name, expected)}
+    def __init__(self, path: Path, expected: Sequence[str], every_row: bool) -> None:
+        self.label, self.path, self.every_row = str(path), path, every_row
         self.expected = f"the columns {examples(expected)}" if expected else "the columns' names"
-        if path.suffix.lower() in (".parquet", ".pq"):
-            self._open(lambda names: True)
-        elif expected:
-            self._open(lambda names: not known.isdisjoint(names))
-        else:
+        known = {*KEYS, *map(plain_name, expected)}
+
+        def is_header(names: set[str]) -> bool:
+            if path.suffix.lower() in (".parquet", ".pq") or not known.isdisjoint(names):
+                return True
+            return not expected and len(names - {""}) > 1 and not any(map(_VALUE.fullmatch, names))
+
+        try:
+            self._open(is_header)
+        except InputError as error:
+            # A lone word is a header only in a file of one column; elsewhere it is a title.
             try:
-                self._open(lambda names: len(names - {""}) > 1 and not any(map(_is_value, names)))
+                self._open(lambda names: len(names) == 1 and bool(_WORD.fullmatch(min(names))))
             except InputError:
-                self._open(
-                    lambda names: len(names) == 1 and bool(re.fullmatch(r"[a-z_][\w.+-]*", min(names)))
-                )
+                raise error from None
+            if not self.head.is_numeric(self.head.names[0]):
+                raise error from None
 
     def _open(self, is_header: Callable[[set[str]], bool]) -> None:
         self.head = next(Table.batches(self.path, is_header, KEYS, self.expected, size=1 << 20))
         self.is_header = is_header
 
     def _blocks(self, numbers: Sequence[str], text: Sequence[str], rows: int) -> Iterator[Block]:
-        # A row with no value in the columns that are read would be left out, unless it has a key.
-        columns = [*numbers, *text, self.keys[0]] if self.keys else None
-        as_text = set(map(plain_name, text)) - set(map(plain_name, numbers))
-        size = 1 << (27 if len(numbers) > 500 else 25)  # each column of a batch has a fixed cost
         for table in Table.batches(
-            self.path, self.is_header, as_text, self.expected, columns=columns, size=size
+            self.path,
+            self.is_header,
+            set(map(plain_name, text)),
+            self.expected,
+            # With a key, or with all its columns, a row that lacks the chosen ones is not taken for empty.
+            columns=[*numbers, *text, self.keys[0]] if self.keys else None,
+            size=1 << (27 if len(numbers) > 500 else 25),  # each column of a batch has a fixed cost
+            keep_empty=self.every_row and not self.keys,
         ):
             whole = Block(_numbers(table, numbers), {name: table.columns[name] for name in text})
             yield from whole.split(rows)
@@ -220,10 +234,6 @@ def _numbers(table: Table, names: Sequence[str]) -> np.ndarray:
     for name, row in zip(names, values, strict=True):
         row[:] = table.numbers(name)
     return values
-
-
-def _is_value(cell: str) -> bool:
-    return bool(re.fullmatch(r"[+-]?[\d.,]+(e[+-]?\d+)?", cell))
 
 
 def _strings(values: np.ndarray) -> list[str]:

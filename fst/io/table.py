@@ -18,7 +18,7 @@ from fst.io.delimited import MISSING, plain_name, read_delimited, unreadable
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
-_NUMBER = r"(?i)^[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)$"
+_NUMBER = r"(?i)^[+-]?(([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?|inf(inity)?)$"
 _MEANT_AS_NUMBER = "^[(<>$+\N{MINUS SIGN}-]? ?[.,]?[0-9][0-9.,]*([eE][+-]?[0-9]+)? ?[)%-]?$"
 _GROUPED = r"^[+-]?[1-9]\d{0,2}(,\d{3})+$"
 _PANDAS_ROW_NUMBERS = "__index_level_0__"
@@ -60,11 +60,12 @@ class Table:
         *,
         columns: Collection[str] | None = None,
         size: int | None = 1 << 25,
+        keep_empty: bool = False,
     ) -> Iterator["Table"]:
         """The rows that `read` gives, in tables of about `size` bytes. None of them is empty.
 
-        Only `columns` are read, in any letter case, and a row that has no value in them is left out.
-        A column's Arrow type may differ between batches: take it with `text`, `labels` or `numbers`.
+        Only `columns` are read, in any letter case, and a row that has no value in them is left out,
+        unless `keep_empty`. A column's Arrow type may differ between batches; use `text` or `numbers`.
         """
         wanted = None if columns is None else set(map(plain_name, columns))
         label = "the DataFrame" if isinstance(source, pd.DataFrame) else str(source)
@@ -88,7 +89,7 @@ class Table:
             )
         rows = 0
         for piece, separator in pieces:
-            if len(piece := _without_empty_rows(piece)):
+            if len(piece := piece if keep_empty else _without_empty_rows(piece)):
                 yield cls(label, piece, separator, rows)
                 rows += len(piece)
         if not rows:

@@ -74,6 +74,7 @@ def test_minus_nine_among_its_neighbours_is_a_value(tmp_path):
         (CLEAN.replace("site", "LDL"), "more than one column"),
         (CLEAN + "008\thigh\tnorth\n", "'high' in column 'LDL', data row 4"),
         (CLEAN.replace("1.5", "(1.5)").replace("-0.25", "25%"), r"'\(1.5\)' in column 'LDL'"),
+        (CLEAN + "008\t\uff11\tnorth\n", "data row 4, is not a number"),
         (CLEAN + "008\tinf\tnorth\n", "finite"),
         (CLEAN + "008\t1,234\tnorth\n", "thousands separator"),
         (CLEAN + "008\t1\n", "2 fields where 3"),

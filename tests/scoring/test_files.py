@@ -74,6 +74,21 @@ def test_score_files_keep_keys_as_written_and_every_row(tmp_path):
     assert model.score(path).index[0] == ("007", "-")
 
 
+@pytest.mark.parametrize("name", ["x.csv", "x.parquet"])
+def test_rows_without_keys_stay_in_step(tmp_path, name, caplog):
+    model, table = scoring.GenoNet.load(DATA / "genonet-v1.h5"), marks(3, 0)
+    table.iloc[1] = np.nan
+    getattr(table, f"to_{name[2:]}")(tmp_path / name, index=False)
+    pd.testing.assert_frame_equal(model.score(tmp_path / name), model.score(table))
+    assert "1 variants have no annotation" in caplog.text
+
+
+def test_a_prior_of_one_column(tmp_path):
+    features = marks(50, 0)
+    (prior := prior_of(features).liver).to_csv(tmp_path / "p.txt", index=False)
+    pd.testing.assert_frame_equal(*(scoring.fit_genonet(features, p).f2 for p in (prior, tmp_path / "p.txt")))
+
+
 def test_a_failed_run_loses_nothing(tmp_path):
     (model := tmp_path / "m.h5").write_bytes((DATA / "genonet-v1.h5").read_bytes())
     marks(3, 0).assign(m1=[1, 2, "x"]).to_csv(table := tmp_path / "x.csv")
