@@ -16,6 +16,7 @@ from fst.io.delimited import MISSING, unreadable
 def text_lines(path: Path) -> Iterator[str]:
     """Those that are not blank, unpacked as the extension says."""
     try:
+        path.stat()  # for the system's short message if it is absent
         with TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig") as file:
             yield from (line.rstrip("\n") for line in file if line.strip(" \t\n,;\x1a"))
     except UnicodeDecodeError:
