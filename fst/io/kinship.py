@@ -139,9 +139,11 @@ def _read_square(path: Path) -> Relationships:
         ids.append(line[0].as_py())
         rows.append(line[1:])
     else:
-        if ids and ids == header[-len(ids) :] and {len(row) for row in rows} == {len(ids)}:
-            values = (as_numbers(row, f"{path}, row {name!r}") for name, row in zip(ids, rows, strict=True))
-            return _labelled(path, pd.Index(ids), _stacked(values, len(ids)))
+        columns = header[-len(ids) :]
+        if ids and sorted(ids) == sorted(columns) and {len(row) for row in rows} == {len(ids)}:
+            by_id = dict(zip(ids, rows, strict=True))
+            values = (as_numbers(by_id[name], f"{path}, row {name!r}") for name in columns)
+            return _labelled(path, pd.Index(columns), _stacked(values, len(ids)))
     raise InputError(
         f"{path} needs {_PAIR_COLUMNS}, or a square matrix with the same IDs above and beside it, or to be "
         f"a .mtx, .grm.sp, .grm.bin, .rel or .king file; it starts {examples(header, 6)}"

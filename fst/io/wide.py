@@ -46,7 +46,7 @@ def as_numbers(fields: pa.Array, place: str) -> np.ndarray:
         stray = present.filter(
             pc.invert(pc.match_substring_regex(present, r"^[+-]?\d*\.?\d+([eE][+-]?\d+)?$"))
         )
-        raise InputError(f"{place}: {examples(stray.to_pylist(), 1)} is not a number") from None
+        raise InputError(f"{place}: {examples(stray[:1].to_pylist())} is not a number") from None
     if np.isinf(values).any():
         raise InputError(f"{place} has an infinite value")
     return values
