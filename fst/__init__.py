@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from fst.association.run import run_tests as run_tests
     from fst.association.stats import ScoreStats as ScoreStats
     from fst.errors import InputError as InputError
+    from fst.meta.export import export_raremetal as export_raremetal
     from fst.null.fit import fit_null as fit_null
     from fst.null.model import NullModel as NullModel
     from fst.report.build import make_report as make_report
@@ -29,6 +30,7 @@ __all__, __getattr__ = lazy_exports(
         "Results": "scanning.results",
         "ScoreStats": "association.stats",
         "SetResult": "association.run",
+        "export_raremetal": "meta.export",
         "fit_null": "null.fit",
         "make_report": "report.build",
         "merge": "scanning.merging",

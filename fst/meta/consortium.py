@@ -9,13 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from fst.errors import InputError, examples
+from fst.io.raremetal.files import score_files, short_name
 from fst.io.study import Study, StudyTrait
 from fst.io.summary import CACHE_BYTES, SummaryFile
-from fst.meta.alignment import Alignment
+from fst.meta.alignment import Alignment, Link
+from fst.options.meta import MetaOptions
 
 MOST_STUDIES = 1000
 _ALL_CACHES = 1 << 28
 _ALIKE = 0.02  # two files of one study may differ by this share of their samples and alleles
+_SHARED_NOISE = 0.15  # about the share of two samples that is not in both
 _SCALE_RATIO = 10  # of residual variances; more suggests different units
 
 
@@ -26,26 +29,46 @@ class SharedTrait:
     members: dict[int, tuple[int, StudyTrait]]  # by study: the trait's number there, and its description
 
 
-def open_studies(paths: Sequence[Path]) -> list[Study]:
-    if not 1 <= len(paths) <= MOST_STUDIES:
-        raise InputError(f"a meta-analysis takes from 1 to {MOST_STUDIES:,} files, not {len(paths):,}")
-    paths = [_located(path) for path in paths]
-    resolved = [path.resolve() for path in paths]
-    if repeated := [path for i, path in enumerate(paths) if resolved[i] in resolved[:i]]:
+def open_studies(paths: Sequence[Path], options: MetaOptions, warn: Callable[[str], None]) -> list[Study]:
+    """A name is that of a summary, of a score file, of a list of score files, or the prefix of either."""
+    files: list[tuple[Path, Path | None]] = []  # with the name that led to it, if it is a score file
+    for path in map(located, paths[: MOST_STUDIES + 1]):
+        files += [(scores, path) for scores in score_files(path)] or [(path, None)]
+    if not 1 <= (count := max(len(files), len(paths))) <= MOST_STUDIES:
+        raise InputError(f"a meta-analysis takes from 1 to {MOST_STUDIES:,} files, not {count:,}")
+    resolved = [path.resolve() for path, _ in files]
+    if repeated := [path for i, (path, _) in enumerate(files) if resolved[i] in resolved[:i]]:
         raise InputError(f"the same study is given twice: {repeated[0]}")
-    cache_bytes = CACHE_BYTES if len(paths) * 12 * CACHE_BYTES < _ALL_CACHES else 0
-    return [SummaryFile(path, cache_bytes) for path in paths]
+    cache_bytes = CACHE_BYTES if len(files) * 12 * CACHE_BYTES < _ALL_CACHES else 0
+    summaries = {path: SummaryFile(path, cache_bytes) for path, name in files if name is None}
+    others = _open_score_files({path: name for path, name in files if name}, bool(summaries), options, warn)
+    return [summaries.get(path) or others[path] for path, _ in files]
 
 
-def _located(path: Path) -> Path:
+def located(path: Path) -> Path:
     """A summary may be named by the prefix under which it was written."""
     summary = Path(f"{path}.h5")
     return summary if not path.is_file() and summary.is_file() else path
 
 
+def _open_score_files(
+    named_by: dict[Path, Path], beside_summaries: bool, options: MetaOptions, warn: Callable[[str], None]
+) -> dict[Path, Study]:
+    if not named_by:
+        if given := options.changed_for_score_files():
+            raise InputError(f"{given[0]} is for RAREMETAL score files, and none of the studies is one")
+        return {}
+    from fst.io.raremetal.study import open_score_files  # pysam is slow to import
+
+    studies = open_score_files(list(named_by), beside_summaries, options, warn)
+    for study, name in zip(studies, named_by.values(), strict=True):
+        study.paths += [name] if name.is_file() and name not in study.paths else []
+    return dict(zip(named_by, studies, strict=True))
+
+
 def study_names(studies: Sequence[Study]) -> list[str]:
     """Their files' names, or the paths where those are alike."""
-    names = [study.paths[0].name.removesuffix(".h5") for study in studies]
+    names = [short_name(study.paths[0]).removesuffix(".h5") for study in studies]
     return names if len(set(names)) == len(names) else [str(study.paths[0]) for study in studies]
 
 
@@ -123,3 +146,22 @@ def refuse_repeated_studies(
                         f"the same study is given twice: {studies[a].paths[0]} and {studies[b].paths[0]} "
                         f"have the same frequencies and scores for {trait.name} at {len(ours):,} variants"
                     )
+            if not all(isinstance(studies[k], SummaryFile) for k in (a, b)) and _same_people(
+                links[a], links[b], first.n, second.n
+            ):
+                raise InputError(
+                    f"{studies[a].paths[0]} and {studies[b].paths[0]} have the same people, going by their "
+                    f"frequencies, so cannot both be {trait.name}; if their traits differ, use --file-traits"
+                )
+
+
+def _same_people(a: Link, b: Link, n: int, other_n: int) -> bool:
+    """Whether frequencies are far closer than those of two samples from one population would be."""
+    if abs(n - other_n) > _SHARED_NOISE * n:
+        return False
+    ours, theirs = b.find(a.variants)
+    first, second = a.frequencies[ours], b.frequencies[theirs]
+    spread = (first + second) * (2 - first - second) / 4
+    common = spread * 2 * (n + other_n) > 10
+    noise = spread[common] * (0.5 / n + 0.5 / other_n)
+    return len(noise) >= 20 and bool(np.mean((first - second)[common] ** 2 / noise) < _SHARED_NOISE)

@@ -1,9 +1,10 @@
 """What a summary holds, and how summaries are combined."""
 
 from dataclasses import dataclass
+from os import PathLike
 
 from fst.errors import InputError, require_choice
-from fst.options.group import Group, flag, names, value
+from fst.options.group import Group, file, flag, names, value
 
 
 @dataclass(frozen=True)
@@ -16,8 +17,21 @@ class MetaOptions(Group):
     trait: list[str] = names("Default: every trait that a study has.")
     effects: str = value(str, "common", "NAME", "common, or study: a variant's effect may differ by study.")
     groups: list[str] = names("A label for each study, in order. Effects may differ between the groups.")
+    file_traits: list[str] = names("The trait of each RAREMETAL score file, in order, or one name for all.")
+    cov_files: str | PathLike[str] | None = file("Lists their covariance files, if not beside them.")
+    min_call_rate: float = value(float, 0.95, "RATE", "A score file is left out at a lower call rate.")
+    min_hwe_p: float = value(float, 1e-5, "P", "Likewise at a lower Hardy-Weinberg p-value.")
+    assume_independent: bool = flag("Take a covariance file's missing pairs over 500 kb apart as zero.")
 
     def check(self) -> None:
         require_choice("kind of effects", self.effects, ("common", "study"))
         if self.groups and self.effects == "study":
             raise InputError("give either --groups or --effects study")
+        if not (0 <= self.min_call_rate <= 1 and 0 <= self.min_hwe_p <= 1):
+            raise InputError("--min-call-rate and --min-hwe-p must be from 0 to 1")
+
+    def changed_for_score_files(self) -> list[str]:
+        """The options that summaries have no use for, if they are given."""
+        default = MetaOptions()
+        options = ("file_traits", "cov_files", "min_call_rate", "min_hwe_p", "assume_independent")
+        return [f"--{o.replace('_', '-')}" for o in options if getattr(self, o) != getattr(default, o)]

@@ -65,7 +65,9 @@ def meta_analyze(
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as background:
         score_tables = background.submit(open_scores, score_options)
         opened = open_studies(
-            [Path(studies)] if isinstance(studies, str | PathLike) else list(map(Path, studies))
+            [Path(studies)] if isinstance(studies, str | PathLike) else list(map(Path, studies)),
+            meta,
+            record.warn,
         )
         run.reads([path for study in opened for path in study.paths])
         groups, names = _groups(meta, len(opened)), np.array(study_names(opened), object)

@@ -1,0 +1,1 @@
+"""The score and covariance files of RAREMETALWORKER and rvtests. docs/raremetal.md has the rules."""
