@@ -61,6 +61,12 @@ def variant_table(chrom: pd.Series, pos: np.ndarray, ref: pd.Series, alt: pd.Ser
     return table
 
 
+def variant_keys(variants: pd.DataFrame) -> pd.Series:
+    """As chrom:pos:ref:alt."""
+    chrom, pos, ref, alt = (variants[name].astype("str") for name in ("chrom", "pos", "ref", "alt"))
+    return chrom + ":" + pos + ":" + ref + ":" + alt
+
+
 def _trimmed(pos: int, ref: str, alt: str) -> tuple[int, str, str]:
     spare, start, end = min(len(ref), len(alt)) - 1, 0, 0
     while end < spare and ref[-1 - end] == alt[-1 - end]:
@@ -72,7 +78,7 @@ def _trimmed(pos: int, ref: str, alt: str) -> tuple[int, str, str]:
 
 def match_names(names: pd.Series, variants: pd.DataFrame) -> Matches:
     """By the `id` column of `variants` where it has the name, and otherwise as chrom:pos:ref:alt."""
-    rows, found = _equal_pairs(*_shared_codes(names, variants.id))
+    rows, found = equal_pairs(*_shared_codes(names, variants.id))
     unknown = np.ones(len(names), bool)
     unknown[rows] = False
     others = np.flatnonzero(unknown)
@@ -108,7 +114,7 @@ def _shared_codes(first: pd.Series, second: pd.Series) -> tuple[np.ndarray, np.n
     return codes[: len(first)], codes[len(first) :]
 
 
-def _equal_pairs(query: np.ndarray, keys: np.ndarray) -> Matches:
+def equal_pairs(query: np.ndarray, keys: np.ndarray) -> Matches:
     return _pairs_between(query, query, keys)
 
 

@@ -1,0 +1,56 @@
+"""Masks, which are unions of labels."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fst.errors import InputError, examples
+from fst.io.lines import Lines
+from fst.options.sets import SetOptions
+
+EVERY_LABEL = "all"
+MOST_MASKS = 200
+
+
+def read_masks(options: SetOptions) -> dict[str, list[str]]:
+    masks: dict[str, list[str]] = {}
+    for name, labels in _definitions(options):
+        if not (name and labels):
+            raise InputError(f"the mask {name!r} needs a name and labels, as in damaging=lof+missense")
+        if masks.setdefault(name, labels) != labels:
+            raise InputError(f"the mask {name!r} is defined twice")
+    if len(masks) > MOST_MASKS:
+        raise InputError(f"there are {len(masks):,} masks; the limit is {MOST_MASKS}")
+    return masks
+
+
+def _definitions(options: SetOptions) -> Iterator[tuple[str, list[str]]]:
+    if options.mask_def is not None:
+        lines = Lines.read(Path(options.mask_def)).replacing(",", " ").replacing(";", " ")
+        lines.require(lines.counts >= 2, "a mask's name, then its labels")
+        yield from ((name, labels) for name, *labels in lines.fields.to_pylist())
+    for text in options.masks:
+        name, _, union = text.partition("=") if "=" in text else (text, "", text)
+        yield name.strip(), [label for part in re.split("[+;:]", union) if (label := part.strip())]
+
+
+def mask_members(masks: dict[str, list[str]], labels: pd.Series, warnings: list[str]) -> np.ndarray:
+    """Masks x rows: whether one of the row's labels is in the mask."""
+    codes, cells = pd.factorize(labels)
+    carried = [{cell, *map(str.strip, re.split("[&,;]", cell))} for cell in cells]
+    known = sorted({label for parts in carried for label in parts if label and not re.search("[&,;]", label)})
+    table = np.zeros((len(masks), len(cells)), bool)
+    for row, (name, union) in zip(table, masks.items(), strict=True):
+        everything = EVERY_LABEL in union and EVERY_LABEL not in known
+        row[:] = [everything or not parts.isdisjoint(union) for parts in carried]
+        if unknown := [label for label in union if label not in (*known, EVERY_LABEL, "NULL")]:
+            warnings.append(
+                f"Mask {name}: no variant has {examples(unknown)}; the labels are {examples(known, 20)}."
+            )
+    if not table.any():
+        has = f"their labels are {examples(known, 20)}" if known else "these sets have no labels"
+        raise InputError(f"no variant is in any of the masks {examples(masks)}; {has}")
+    return table[:, codes]
