@@ -188,12 +188,10 @@ def _samples(files: GenotypeFiles, file: _File) -> Samples:
         raise InputError(
             f"{files.samples} does not belong with {path}: it has {len(samples):,} samples, not {count:,}"
         )
-    for names in () if stored is None or stored.equals(samples.ids) else (samples.ids, samples.pairs):
-        if (
-            stored is not None
-            and not stored.equals(names)
-            and stored.sort_values().equals(names.sort_values())
-        ):
+    if stored is None or stored.equals(samples.ids) or stored.equals(samples.pairs):
+        return samples
+    for names in (samples.ids, samples.pairs):
+        if stored.sort_values().equals(names.sort_values()):
             raise InputError(
                 f"{files.samples} lists the samples of {path} in another order: it has "
                 f"{examples(names[names != stored])} for {examples(stored[names != stored])}"

@@ -18,7 +18,10 @@ from fst.io.sparse import Sifter
 from fst.jit import kernel
 
 _END_MARKER = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
-_NO_ALLELE = -2  # pads a call that has fewer alleles than the record's longest
+_NO_ALLELE = -(1 << 31) + 1  # pads a call that has fewer alleles than the record's longest
+_USUAL_CONTIGS = [
+    f"{prefix}{name}" for prefix in ("", "chr") for name in (*range(1, 27), "X", "Y", "M", "MT")
+]
 _ROUNDING = 0.011  # by which a written dosage may pass its bounds
 
 
@@ -75,6 +78,20 @@ def checked(records: Iterable[Variant | Site], path: Path) -> Iterator[Variant]:
         raise InputError(f"{path} is truncated, damaged or not valid VCF {place}") from None
 
 
+def every_record(vcf: VCF, path: Path) -> Iterator[Variant]:
+    """cyvcf2 overlooks the faults of a line whose contig is new to it, and may then crash."""
+    if "##contig" not in vcf.raw_header:
+        for contig in _USUAL_CONTIGS:
+            vcf.add_to_header(f"##contig=<ID={contig}>")
+    for record in checked(vcf, path):
+        if record.FORMAT:
+            yield record
+        elif record.CHROM.strip():
+            raise InputError(
+                f"{path} is truncated or damaged: a line that starts {examples([record.CHROM])} has no calls"
+            )
+
+
 class Decoder:
     """Keeps its work space between records, so each thread needs its own."""
 
@@ -84,13 +101,14 @@ class Decoder:
         self._has_dosages = not hard_calls and formats.get("DS") in ("Float", "Integer")
         self._sift, self._dosages = Sifter(self._count), np.empty(self._count, np.float32)
         self._ploidy = np.empty(self._count, np.uint8)
-        self._uncalled = np.full((self._count, 3), -1, np.int16)
+        self._uncalled = np.zeros((self._count, 2), np.int32)
 
     def __call__(self, record: Variant) -> list[Call]:
         """A haploid call on X, Y or MT is coded 0 or 2. Any other that is not diploid is missing."""
         fields, alt_count = record.FORMAT, len(record.ALT)
         try:
-            alleles = record.genotype.array() if "GT" in fields else self._uncalled
+            # htslib's own codes, which come twice as fast as cyvcf2's genotypes.
+            alleles = record.format("GT", int)[:] if "GT" in fields else self._uncalled
             stated = record.format("DS") if self._has_dosages and "DS" in fields else None
         except Exception:
             raise self._fault(record, "calls that cannot be read") from None
@@ -98,7 +116,9 @@ class Decoder:
         calls = []
         for allele in range(1, max(alt_count, 1) + 1):
             highest, haploid = _count_copies(alleles, allele, may_be_haploid, self._dosages, self._ploidy)
-            if highest > alt_count:
+            if not alt_count:  # the specification's own examples call an allele that ALT does not name
+                self._dosages[self._dosages > 0] = -1
+            elif highest > alt_count:
                 raise self._fault(record, f"a call of allele {highest}, but {alt_count} in ALT")
             if stated is not None and stated.shape[1] == alt_count:
                 self._use_dosages(record, stated[:, allele - 1], alleles if may_be_haploid else None)
@@ -114,7 +134,7 @@ class Decoder:
             raise self._fault(record, f"the dosage {low if low < 0 else high:g}, which is not from 0 to 2")
         if alleles is not None:
             haploid = self._ploidy == 1
-            haploid |= alleles[:, 1] == _NO_ALLELE if alleles.shape[1] > 2 else True
+            haploid |= alleles[:, 1] == _NO_ALLELE if alleles.shape[1] > 1 else True
             if not (stated[haploid] > 1 + _ROUNDING).any():  # else the file has doubled them already
                 stated = np.where(haploid, 2 * stated, stated)
         np.copyto(self._dosages, np.clip(stated, 0, 2), where=given)
@@ -127,10 +147,13 @@ class Decoder:
 def _count_copies(
     alleles: np.ndarray, allele: int, may_be_haploid: bool, dosages: np.ndarray, ploidy: np.ndarray
 ) -> tuple[int, bool]:
-    """`alleles` has a row per sample, which ends in its phase. Also finds the highest, and any haploid."""
-    width, highest, any_haploid = alleles.shape[1] - 1, 0, False
+    """Also finds the highest allele, and whether any call is haploid.
+
+    A row of `alleles` has, for each allele of a sample, twice its number plus 2 and its phase: 0 if missing.
+    """
+    width, highest, any_haploid = alleles.shape[1], 0, False
     for i in range(len(alleles)):
-        first, second = alleles[i, 0], alleles[i, 1] if width > 1 else _NO_ALLELE
+        first, second = (alleles[i, 0] >> 1) - 1, (alleles[i, 1] >> 1) - 1 if width > 1 else -1
         known = max(first, second)
         highest, ploidy[i] = max(highest, known), 2
         if known < 0 or (width > 2 and alleles[i, 2] != _NO_ALLELE):

@@ -14,7 +14,7 @@ from fst.io.genotype_files import GenotypeFiles
 from fst.io.hts_index import index_fits
 from fst.io.samples import Samples
 from fst.io.sites import Selection, Sites
-from fst.io.vcf_calls import Decoder, Site, checked, open_vcf, require_end
+from fst.io.vcf_calls import Decoder, Site, checked, every_record, open_vcf, require_end
 from fst.io.vcf_readers import IndexedVcfReader, Rows, Spool, SpooledVcfReader, in_regions, marked
 
 _QUERY_GAP = 20_000  # bases: about as near as an index can seek
@@ -50,7 +50,7 @@ def _in_one_pass(
     path: Path, vcf: VCF, selection: Selection | None, hard_calls: bool
 ) -> tuple[pd.DataFrame, SpooledVcfReader]:
     decode, sites, spool, numbers = Decoder(path, vcf, hard_calls), Sites(), Spool(path), []
-    for number, record in enumerate(checked(vcf, path)):
+    for number, record in enumerate(every_record(vcf, path)):
         if _added(record, sites, selection):
             spool.add(decode(record))
             numbers.append(number)

@@ -3,7 +3,9 @@
 import uuid
 import weakref
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -16,12 +18,12 @@ from cyvcf2 import VCF, Variant
 
 from fst.carriers import Carriers
 from fst.errors import InputError
-from fst.io.reopened import Reopened
 from fst.io.sites import merged
-from fst.io.vcf_calls import Call, Decoder, checked, open_vcf
+from fst.io.vcf_calls import Call, Decoder, checked, every_record, open_vcf
 
 _QUERY_GAP = 1000  # bases; past it, a new query costs less than parsing the records in between
 _LAST_POSITION = (1 << 31) - 2
+_MOST_IDLE = 8
 _MOST_SPOOLS = 64
 
 Mark = tuple[str, int, int]  # a record's contig, its position, and what tells it from others there
@@ -56,23 +58,35 @@ class Rows:
     alleles: np.ndarray
 
 
-class IndexedVcfReader(Reopened):
-    shared = False  # htslib parses without the GIL
+class IndexedVcfReader:
+    """Each thread takes a handle of its own, since htslib parses without the GIL."""
+
+    # Of all readers: a handle holds every sample's name, and a run may have hundreds of files.
+    _idle: deque[tuple[str, VCF, Decoder]] = deque(maxlen=_MOST_IDLE)
+    _lock = Lock()
 
     def __init__(self, path: Path, index: Path, hard_calls: bool, rows: Rows, marks: list[Mark]) -> None:
-        super().__init__()
+        self._token = uuid.uuid4().hex
         self._path, self._index, self._hard_calls, self._rows = path, index, hard_calls, rows
-        contigs, *numbers = zip(*marks, strict=True)
-        self._contigs, codes = np.unique(contigs, return_inverse=True)
-        self._marks = np.column_stack([codes, *numbers])
+        codes: dict[str, int] = {}
+        self._marks = np.array([(codes.setdefault(contig, len(codes)), *rest) for contig, *rest in marks])
+        self._contigs = list(codes)
 
-    def _open(self) -> tuple[VCF, Decoder]:
-        vcf = open_vcf(self._path, index=self._index)
-        return vcf, Decoder(self._path, vcf, self._hard_calls)
+    @contextmanager
+    def _handle(self) -> Iterator[tuple[VCF, Decoder]]:
+        with self._lock:
+            if handle := next((idle for idle in self._idle if idle[0] == self._token), None):
+                self._idle.remove(handle)
+        if not handle:
+            vcf = open_vcf(self._path, index=self._index)
+            handle = self._token, vcf, Decoder(self._path, vcf, self._hard_calls)
+        yield handle[1:]
+        with self._lock:
+            self._idle.append(handle)
 
     def read(self, variants: np.ndarray) -> Carriers:
         records, alleles = self._rows.records[variants].tolist(), self._rows.alleles[variants].tolist()
-        marks = [(str(self._contigs[code]), pos, key) for code, pos, key in self._marks[records].tolist()]
+        marks = [(self._contigs[code], pos, key) for code, pos, key in self._marks[records].tolist()]
         wanted, found = set(marks), {}
         with self._handle() as (vcf, decode):
             for contig, here in groupby(sorted(wanted), lambda mark: mark[0]):
@@ -147,7 +161,7 @@ class SpooledVcfReader:
     def _pass_again(self) -> Spool:
         vcf, spool, wanted = open_vcf(self._path), Spool(self._path), set(self._numbers.tolist())
         decode = Decoder(self._path, vcf, self._hard_calls)
-        for number, record in enumerate(checked(vcf, self._path)):
+        for number, record in enumerate(every_record(vcf, self._path)):
             if number in wanted:
                 spool.add(decode(record))
             if number == self._numbers[-1]:

@@ -103,6 +103,16 @@ def test_a_file_without_distinct_samples_or_without_variants_is_refused(tmp_path
         open_genotypes(write_records(tmp_path / "x.vcf", ids, []))
 
 
+@pytest.mark.parametrize("line", ["not a record", "2\t7\t.\tA", "1\t7\t.\tA\tC\t.\t.\t."])
+def test_a_line_without_calls_is_refused_unless_it_is_empty(tmp_path, line):
+    path = write_records(tmp_path / "x.vcf", "abc", ["1 5 . A . . GT 0/0 0/1 0/0"])
+    path.write_text(path.read_text() + "\n")
+    assert_rows(open_genotypes(path), [0, NAN, 0])
+    path.write_text(path.read_text() + line + "\n")
+    with pytest.raises(fst.InputError, match="has no calls"):
+        open_genotypes(path)
+
+
 def test_plain_gzip_windows_line_ends_and_a_bare_header_are_read(tmp_path):
     path = write_records(tmp_path / "x.vcf", "abc", ["1 5 . A C . GT 0/0 0/1 1/1"] * 2)
     lines = [line for line in path.read_bytes().splitlines() if not line.startswith((b"##F", b"##c"))]
@@ -111,5 +121,7 @@ def test_plain_gzip_windows_line_ends_and_a_bare_header_are_read(tmp_path):
     (packed := tmp_path / "y.vcf.gz").write_bytes(gzip.compress(path.read_bytes()))
     assert_rows(open_genotypes(packed), [0, 1, 2], [0, 1, 2])
     packed.write_bytes(packed.read_bytes()[:-10])
-    with pytest.raises(fst.InputError, match="truncated"):
-        open_genotypes(packed)
+    path.write_bytes(path.read_bytes().replace(b"0/1", b"x"))
+    for damaged in (packed, path):
+        with pytest.raises(fst.InputError, match="truncated"):
+            open_genotypes(damaged)
