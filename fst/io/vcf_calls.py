@@ -112,6 +112,8 @@ class Decoder:
             stated = record.format("DS") if self._has_dosages and "DS" in fields else None
         except Exception:
             raise self._fault(record, "calls that cannot be read") from None
+        if stated is None and "GT" not in fields and not {"DS", "GP", "HDS"}.isdisjoint(fields):
+            raise self._fault(record, f"{':'.join(fields)}, but needs GT, or a DS that the header declares")
         may_be_haploid = plain_contig(record.CHROM) in HAPLOID_CHROMOSOMES
         calls = []
         for allele in range(1, max(alt_count, 1) + 1):

@@ -87,6 +87,7 @@ def test_a_pvar_has_a_filter_too(tmp_path, study):
         ("GT 0/0 A/C 0/0", "not valid VCF after the record at 1:5"),
         ("GT 0/0 0/2 0/0", "1:7 has a call of allele 2, but 1 in ALT"),
         ("DS 0 2.5 0", "1:7 has the dosage 2.5"),
+        ("GP 1,0,0 1,0,0 0,1,0", "1:7 has GP, but needs GT"),
         ("DS 0 -9 0", "1:7 has the dosage -9"),
     ],
 )
