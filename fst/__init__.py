@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from fst.association.run import run_tests as run_tests
     from fst.association.stats import ScoreStats as ScoreStats
     from fst.errors import InputError as InputError
+    from fst.loci.prioritize import prioritize as prioritize
     from fst.meta.export import export_raremetal as export_raremetal
     from fst.null.fit import fit_null as fit_null
     from fst.null.model import NullModel as NullModel
@@ -35,6 +36,7 @@ __all__, __getattr__ = lazy_exports(
         "make_report": "report.build",
         "merge": "scanning.merging",
         "meta_analyze": "scanning.meta_analysis",
+        "prioritize": "loci.prioritize",
         "quadform_sf": "tails.quadform",
         "run_tests": "association.run",
         "scan": "scanning.scan",

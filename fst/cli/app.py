@@ -13,7 +13,7 @@ import typer
 import fst
 from fst.cli.association import merge, meta, summarize, test
 from fst.cli.export import export
-from fst.cli.report import report
+from fst.cli.report import prioritize, report
 from fst.errors import InputError
 
 
@@ -40,7 +40,7 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for function in (test, summarize, meta, merge, report, export):
+    for function in (test, summarize, meta, merge, report, prioritize, export):
         app.command()(function)
     for entry in entry_points(group="fst.commands"):
         if isinstance(command := entry.load(), typer.Typer):

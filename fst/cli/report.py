@@ -2,19 +2,23 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import fst
+from fst.cli.groups import with_groups
 from fst.cli.options import option
-from fst.options.report import MOST_HITS, THRESHOLD
+from fst.options.report import MOST_HITS, THRESHOLD, GwasOptions, LocusOptions
+from fst.options.sets import ScoreOptions
+
+Figures = Annotated[Path | None, option("DIR", "Also write each figure there, as PNG and SVG.")]
 
 
 def report(
     prefix: Annotated[str, typer.Argument(metavar="PREFIX", help="The --out of `fst test` or `fst meta`.")],
     out: Annotated[Path | None, option("FILE", "The page. Default: PREFIX.html.")] = None,
-    figures: Annotated[Path | None, option("DIR", "Also write each figure there, as PNG and SVG.")] = None,
+    figures: Figures = None,
     known: Annotated[
         Path | None, option("FILE", "Sets to mark: a table with the column set, and perhaps trait and label.")
     ] = None,
@@ -28,3 +32,15 @@ def report(
     )
     more = f" and {len(made.figures):,} figures in {figures}" if figures else ""
     print(f"Wrote {made.path}{more}", file=sys.stderr)
+
+
+@with_groups(ScoreOptions, GwasOptions, LocusOptions)
+def prioritize(
+    gwas: Annotated[Path, typer.Argument(metavar="GWAS", help="Summary statistics, a row per variant.")],
+    out: Annotated[str, option("PREFIX", "Writes PREFIX.tsv, PREFIX.classes.tsv, PREFIX.html and a log.")],
+    figures: Figures = None,
+    **options: Any,
+) -> None:
+    """List each GWAS locus's significant variants by functional class or tissue."""
+    fst.prioritize(gwas, out=out, figures=figures, **options)
+    print(f"Wrote {out}.tsv, {out}.classes.tsv, {out}.html and {out}.log", file=sys.stderr)

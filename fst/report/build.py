@@ -8,7 +8,7 @@ from pathlib import Path
 from fst.errors import InputError
 from fst.io.output import check_writable, write_together
 from fst.io.table import Source
-from fst.options.report import MOST_HITS, THRESHOLD
+from fst.options.report import MOST_HITS, THRESHOLD, require_threshold
 from fst.report.figures import report_figures
 from fst.report.findings import Findings, read_known
 from fst.report.page import page
@@ -26,7 +26,15 @@ class Report:
     def html(self) -> str:
         run = self._run
         title = Path(run.prefix).name if run.prefix else self.path.stem if self.path else "results"
-        return page(self._findings, self.figures, names=self._names, title=title, note=self._note, run=run)
+        return page(
+            self._findings,
+            self.figures,
+            names=self._names,
+            title=title,
+            note=self._note,
+            log=run.log,
+            absent=run.absent,
+        )
 
 
 def make_report(
@@ -45,8 +53,7 @@ def make_report(
     folder for every figure as PNG and SVG. `known` marks sets: it is a list of names, or a table with the
     column set, and perhaps trait and label. `note` is plain text for the top of the page.
     """
-    if not 0 < threshold < 1:
-        raise InputError(f"the threshold must be a p-value between 0 and 1, not {threshold}")
+    require_threshold(threshold)
     if most_hits < 0:
         raise InputError(f"the number of hits must not be negative, as {most_hits} is")
     run = RunTables.of(results)

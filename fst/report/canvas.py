@@ -100,33 +100,29 @@ def _stretched(values: Any) -> np.ndarray:
     return np.minimum(values, _KNEE) * np.exp(np.clip(np.divide(values, _KNEE) - 1, 0, 300) * 2)
 
 
-def label_points(axes: Axes, x: Any, y: Any, names: Sequence[object], most: int = 12, gap: float = 0) -> None:
-    """In order, each where it covers no earlier label or point; those without room get none."""
-    to_points = 72 / axes.figure.dpi
-    places = axes.transData.transform(np.column_stack([x, y]).astype(float)[: 5 * most]) * to_points
-    left, bottom, right, top = axes.bbox.extents * to_points
-    taken, labelled = [(px - 2, py - 2, px + 2, py + 2) for px, py in places], 0
-    for (px, py), point, name in zip(places, zip(x, y, strict=True), names, strict=False):
-        text = plain(name)
-        width = 4.9 * len(text)
-        near = 5.5 + gap
-        for dx, dy in (
-            (-width / 2, near),
-            (near, -3),
-            (-width - near, -3),
-            (3, near),
-            (-width - 3, near),
-            (3, -6 - near),
-        ):
-            a, b, c, d = box = (px + dx, py + dy, px + dx + width, py + dy + 8)
-            inside = left < a and c < right + 8 and bottom < b and d < top + 4
-            if inside and not any(a < t[2] and t[0] < c and b < t[3] and t[1] < d for t in taken):
+def label_points(
+    axes: Axes, x: Any, y: Any, names: Sequence[object], most: int, gap: float = 5.5, avoid: Any = None
+) -> None:
+    """In order, each where it covers no label and no point, named or to `avoid`. Some may find no room."""
+
+    def in_points(x: Any, y: Any) -> np.ndarray:
+        return axes.transData.transform(np.column_stack([x, y]).astype(float)) * 72 / axes.figure.dpi
+
+    places, points = in_points(x, y), in_points(*avoid or (x, y))
+    left, bottom, right, top = axes.bbox.extents * 72 / axes.figure.dpi
+    taken = np.hstack([points - 2, points + 2])
+    for (px, py), point, name in zip(places[: 5 * most], zip(x, y, strict=True), names, strict=False):
+        width = 4.9 * len(text := plain(name))
+        above, beside = [(-width / 2, gap), (3, gap), (-width - 3, gap)], [(gap, -3), (-width - gap, -3)]
+        for dx, dy in (above[0], *beside, *above[1:], (-width / 2, -8 - gap)):
+            box = np.array([px + dx, py + dy, px + dx + width, py + dy + 8])
+            inside = (box[:2] > (left, bottom)).all() and (box[2:] < (right + 8, top + 4)).all()
+            if inside and not ((box[:2] < taken[:, 2:]) & (taken[:, :2] < box[2:])).all(axis=1).any():
                 offset = (dx + width / 2, dy + 0.5)
                 axes.annotate(text, point, offset, textcoords="offset points", ha="center", size=7.3)
-                taken.append(box)
-                labelled += 1
+                taken = np.vstack([taken, box])
                 break
-        if labelled == most:
+        if len(taken) - len(points) == most:
             return
 
 

@@ -81,7 +81,7 @@ def by_variant(hit: Hit, findings: Findings) -> Figure:
     axes.set_xlabel("Position" if along else "Variant", loc="left")
     log_p_axis(axes, "y", np.nanmax(y, initial=2) * 1.05)
     driving = share >= min(0.05, share[0])
-    label_points(axes, x[driving], y[driving], variants.variant[driving].tolist(), 4, gap=4)
+    label_points(axes, x[driving], y[driving], variants.variant[driving].tolist(), 4, gap=9, avoid=(x, y))
     figure.legend(loc="lower right", ncols=2, borderaxespad=0.3, columnspacing=1)
     return figure
 

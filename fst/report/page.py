@@ -1,50 +1,26 @@
-"""Filling the page's template. Jinja escapes every value, and no user's text enters a script."""
+"""The tables and counts on a run's page."""
 
-import base64
-import math
 from typing import Any
 
-import jinja2
 import numpy as np
 import pandas as pd
 
-from fst import __version__
-from fst.report.canvas import encoded
 from fst.report.figures import Figures
 from fst.report.findings import TEST_NAMES, Findings
+from fst.report.html import filled
 from fst.report.qq import inflation
 
 _BEST_OF_TRAIT, _MOST_ROWS = 20, 2000
-_NONE = "\N{EN DASH}"
 
 
 def page(findings: Findings, figures: Figures, **values: Any) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fst.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "p": p_text,
-        "whole": _formatter(",.0f"),
-        "real": _formatter("#.3g"),
-        "ratio": _formatter(".2f"),
-    }
-    environment.filters |= {"records": lambda table: table.to_dict("records"), "spaced": _spaced}
-    environment.tests["given"] = pd.notna
-
-    def image(name: str) -> str:
-        return "data:image/svg+xml;base64," + base64.b64encode(encoded(figures[name], "svg")).decode()
-
     rows = findings.rows.assign(significant=findings.rows.mlog10p > findings.line)
-    return environment.get_template("page.html").render(
+    return filled(
+        "page.html",
+        figures,
+        line=findings.line,
         findings=findings,
-        version=__version__,
         test_names=TEST_NAMES,
-        image=image,
-        log10=math.log10,
         set_count=rows.set.nunique(),
         traits=_traits(rows, findings),
         top=_top(rows),
@@ -54,24 +30,6 @@ def page(findings: Findings, figures: Figures, **values: Any) -> str:
         dropped=_dropped(findings.dropped),
         **values,
     )
-
-
-def p_text(mlog10p: float) -> str:
-    """From its logarithm, since the p-value itself may be below the smallest float."""
-    if pd.isna(mlog10p):
-        return _NONE
-    if mlog10p < 3:
-        return f"{10**-mlog10p:#.2g}"
-    mantissa, carry = f"{10 ** (-mlog10p % 1):.1e}".split("e")
-    return f"{mantissa}e{math.floor(-mlog10p) + int(carry)}"
-
-
-def _formatter(form: str) -> Any:
-    return lambda value: _NONE if pd.isna(value) else format(value, form).removesuffix(".")
-
-
-def _spaced(code: str) -> str:
-    return code.replace("_", " ")
 
 
 def _traits(rows: pd.DataFrame, findings: Findings) -> list[dict[str, Any]]:

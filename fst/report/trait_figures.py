@@ -22,6 +22,7 @@ from fst.report.canvas import (
 )
 from fst.report.findings import TEST_NAMES, Findings
 from fst.report.qq import inflation, null_band
+from fst.report.tables import chromosome_order
 
 _SQUARE = (3.7, 3.6)
 _ROUND_COUNTS = np.array([step * 10**power for power in range(9) for step in (1, 2, 5)])
@@ -52,7 +53,7 @@ def _genome_axis(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, dict[str, 
     chrom, middle = rows.chrom.astype("str").fillna("other"), (rows.start + rows.end).astype(float) / 2
     middle = middle.fillna(pd.Series(np.arange(len(rows)), rows.index))
     spans = middle.groupby(chrom).agg(["min", "max"])
-    spans = spans.loc[sorted(spans.index, key=_chromosome_order)]
+    spans = spans.loc[sorted(spans.index, key=chromosome_order)]
     lengths = (spans["max"] - spans["min"]).to_numpy()
     widths = lengths + max(0.008 * lengths.sum(), 1)
     centres, codes = np.cumsum(widths) - widths / 2, spans.index.get_indexer(chrom)
@@ -63,10 +64,6 @@ def _genome_axis(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, dict[str, 
         if centre - half > free:
             middles[plain(name)], free = centre, centre + half
     return x, codes, middles, widths.sum()
-
-
-def _chromosome_order(name: str) -> tuple[float, str]:
-    return int(name) if name.isdecimal() else {"X": 1e3, "Y": 2e3, "MT": 3e3}.get(name, np.inf), name
 
 
 def qq(rows: pd.DataFrame, findings: Findings) -> Figure:
@@ -146,7 +143,7 @@ def _mark(
     if (known := rows.known.notna().to_numpy()).any():
         dots(axes, x[known], y[known], GREEN, 8, fillstyle="none", markeredgewidth=1, label="known")
     best = np.flatnonzero(named)[np.argsort(-y[named], stable=True)]
-    label_points(axes, x[best], y[best], rows.set.iloc[best].tolist(), most)
+    label_points(axes, x[best], y[best], rows.set.iloc[best].tolist(), most, avoid=(x, y))
 
 
 def _trait(rows: pd.DataFrame) -> str:

@@ -41,13 +41,13 @@ function choose(number) {
   filter();
 }
 
-trait.addEventListener("change", filter);
-search.addEventListener("input", filter);
+trait?.addEventListener("change", filter);
+search?.addEventListener("input", filter);
 document.addEventListener("click", ({ target }) => {
   if (target.closest("th")) sort(target.closest("th"));
   else if (target.dataset.choose) choose(target.dataset.choose);
   else if (target.download) target.href = target.closest("figure").querySelector("img").src;
   else if (target.hash) reveal(document.getElementById(target.hash.slice(1)));
 });
-filter();
+if (trait) filter();
 reveal(document.getElementById(location.hash.slice(1)));

@@ -1,0 +1,1 @@
+"""Fine-mapping with functional scores: a GWAS's loci, and their significant variants by class."""

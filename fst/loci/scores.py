@@ -1,0 +1,51 @@
+"""The scores of a GWAS's variants."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from fst.association.weights import from_phred
+from fst.errors import InputError, examples
+from fst.io.scores import look_up_scores, read_score_table
+from fst.options.sets import ScoreOptions
+from fst.scanning.record import Record
+
+_SUBSTITUTIONS = pd.DataFrame(combinations("ACGT", 2), columns=["ref", "alt"])
+_FEWEST_SCORED = 0.05
+_NO_CLASS = "^joint_0+$"  # among MACIE's outputs
+
+
+def scores_of(
+    variants: pd.DataFrame, significant: int, options: ScoreOptions, record: Record
+) -> pd.DataFrame:
+    """A column per score. The first rows are the `significant` ones.
+
+    A variant without alleles gets the highest score of any substitution at its position.
+    """
+    variants = variants.assign(row=np.arange(len(variants)))
+    if (bare := (variants.ref == "") | (variants.alt == "")).any():
+        record.info(
+            f"{bare[:significant].sum():,} significant variants have no alleles. Where a score depends on "
+            "the allele, they get the highest at their position."
+        )
+        guesses = variants[bare].drop(columns=["ref", "alt"]).merge(_SUBSTITUTIONS, how="cross")
+        variants = pd.concat([variants[~bare], guesses], ignore_index=True)
+    blocks = []
+    for source in options.scores:
+        table = read_score_table(source)
+        found = look_up_scores(table, variants, record.warn)
+        values = from_phred(found.values) if options.phred else found.values
+        blocks.append(pd.DataFrame(values.T, columns=found.names).groupby(variants.row).max())
+        matched = int(blocks[-1][:significant].notna().any(axis=1).sum())
+        summary = f"{table.label} has scores for {matched:,} of the {significant:,} significant variants"
+        if matched < _FEWEST_SCORED * significant:
+            raise InputError(f"{summary}; are the genome build and the variant names the same?")
+        (record.warn if matched < significant / 2 else record.info)(f"Scores: {summary}.")
+    scores = pd.concat(blocks, axis=1).reset_index(drop=True)
+    if len(clashes := scores.columns[scores.columns.duplicated()]):
+        raise InputError(f"more than one score table has {examples(clashes)}; give each score its own name")
+    if 0 < len(classless := scores.filter(regex=_NO_CLASS).columns) < scores.shape[1]:
+        record.info(f"{classless[0]} is the probability of being in no class, and is not used.")
+        scores = scores.drop(columns=classless)
+    return scores
