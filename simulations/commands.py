@@ -8,27 +8,15 @@ import typer
 
 import simulations
 from fst.cli import options
+from fst.cli.groups import with_groups
 from fst.cli.options import joined, option
 from fst.errors import InputError
+from simulations.options import POPULATIONS, PRESET, TISSUES, OriginOptions
 
 simulate = typer.Typer(help="Simulate cohorts, type-I error and power.", no_args_is_help=True)
 
-Preset = Annotated[str, option("NAME", "The simulated cohort: metabochip, exome or small.")]
-Populations = Annotated[int, option("N", "Diverged populations in the simulated cohort.")]
-Tissues = Annotated[int | None, option("N", "Scores in the simulated cohort. Default: the preset's.")]
-Genotypes = Annotated[Path | None, option("PATH", "Your own .pgen or .bed file, in place of a preset.")]
-Pheno = Annotated[Path | None, option("FILE", "Your own table of sample IDs and covariates.")]
-Sets = Annotated[Path | None, options.SETS]
-MaxMaf = Annotated[float | None, option("MAF", "Default: the preset's, or 0.05.")]
-MaxSets = Annotated[int, option("N", "Of more sets than this, a random choice is used.")]
 Tests = Annotated[list[str] | None, option("A[,B]", "Default: all eight.")]
 Studies = Annotated[str, option("N|A,B", "Meta-analyse N equal studies, or studies of these relative sizes.")]
-Kinship = Annotated[Path | None, option("FILE", "Your own people's relationships, as for fst test.")]
-MinRelatedness = Annotated[float | None, option("R", "As for fst test.")]
-Families = Annotated[float, option("SHARE", "Share of a preset's people who are in families.")]
-Children = Annotated[int, option("N", "In each family, beside the two parents.")]
-Heritability = Annotated[float | None, option("SHARE", "Of traits among relatives. Default: 0.5.")]
-IgnoreKinship = Annotated[bool, typer.Option("--ignore-kinship", help="Fit as if nobody were related.")]
 _KINDS = "normal, skewed, tied, binary:0.01 for 1% cases, or binary:0.01/0.3 with a share for each study."
 
 
@@ -47,12 +35,12 @@ def demo(
 @simulate.command()
 def cohort(
     out: Annotated[Path, option("DIR", "The folder to write to.")],
-    preset: Preset = "metabochip",
+    preset: Annotated[str, option("NAME", PRESET)] = "metabochip",
     samples: Annotated[int | None, option("N", "Default: the preset's.")] = None,
     studies: Annotated[int | None, option("N", "Studies of equal size. Default: the preset's.")] = None,
     genes: Annotated[int | None, option("N", "Default: the preset's.")] = None,
-    tissues: Tissues = None,
-    populations: Populations = 1,
+    tissues: Annotated[int | None, option("N", TISSUES)] = None,
+    populations: Annotated[int, option("N", POPULATIONS)] = 1,
     case_share: Annotated[float, option("SHARE", "Of the binary trait, T2D.")] = 0.1,
     seed: options.Seed = 0,
 ) -> None:
@@ -62,6 +50,7 @@ def cohort(
 
 
 @simulate.command()
+@with_groups(OriginOptions)
 def null(
     out: Annotated[str, option("PREFIX", "Writes PREFIX.tsv and PREFIX.png. Repeat the command to resume.")],
     traits: Annotated[str, option("A[,B]", f"Kinds of trait: {_KINDS}")] = "normal",
@@ -72,34 +61,17 @@ def null(
     alphas: Annotated[str, option("A[,B]", "Levels.")] = "1e-3,1e-4",
     samples: Annotated[int | None, option("N", "Default: everyone.")] = None,
     screen: Annotated[bool, typer.Option(help="Skip the p-values that cannot reach a level.")] = True,
-    preset: Preset = "metabochip",
-    populations: Populations = 1,
-    tissues: Tissues = None,
     studies: Studies = "1",
-    families: Families = 0.0,
-    children: Children = 4,
-    heritability: Heritability = None,
-    ignore_kinship: IgnoreKinship = False,
-    genotypes: Genotypes = None,
-    pheno: Pheno = None,
-    covariates: options.Covariates = None,
-    categorical: options.Categorical = None,
-    id_column: options.IdColumn = None,
-    kinship: Kinship = None,
-    min_relatedness: MinRelatedness = None,
-    sets: Sets = None,
-    scores: options.Scores = None,
-    phred: options.Phred = False,
-    max_maf: MaxMaf = None,
-    max_sets: MaxSets = 300,
     threads: options.Threads = None,
     seed: options.Seed = 0,
+    **origin: Any,
 ) -> None:
     """Measure each test's type-I error, and draw QQ plots."""
     _print(simulations.simulate_null(**_parsed(locals(), "alphas", "studies")))
 
 
 @simulate.command()
+@with_groups(OriginOptions)
 def power(
     out: Annotated[str, option("PREFIX", "Writes PREFIX.tsv, .sample_size.tsv and .png. Repeat to resume.")],
     samples: Annotated[str | None, option("A[,B]", "Sample sizes. Default: everyone.")] = None,
@@ -113,28 +85,10 @@ def power(
     tests: Tests = None,
     replicates: Annotated[int, option("N", "Per combination of the settings.")] = 300,
     alpha: Annotated[float, option("LEVEL", "The significance level.")] = 2.5e-6,
-    preset: Preset = "metabochip",
-    populations: Populations = 1,
-    tissues: Tissues = None,
     studies: Studies = "1",
-    families: Families = 0.0,
-    children: Children = 4,
-    heritability: Heritability = None,
-    ignore_kinship: IgnoreKinship = False,
-    genotypes: Genotypes = None,
-    pheno: Pheno = None,
-    covariates: options.Covariates = None,
-    categorical: options.Categorical = None,
-    id_column: options.IdColumn = None,
-    kinship: Kinship = None,
-    min_relatedness: MinRelatedness = None,
-    sets: Sets = None,
-    scores: options.Scores = None,
-    phred: options.Phred = False,
-    max_maf: MaxMaf = None,
-    max_sets: MaxSets = 300,
     threads: options.Threads = None,
     seed: options.Seed = 0,
+    **origin: Any,
 ) -> None:
     """Measure each test's power, and the sample size for 80%."""
     arguments = _parsed(
@@ -148,7 +102,8 @@ def power(
 
 def _parsed(arguments: dict[str, Any], *number_lists: str) -> dict[str, Any]:
     """A command's options as the arguments of its Python twin."""
-    parsed = arguments | {name: joined(arguments[name]) for name in ("tests", "covariates", "categorical")}
+    parsed = arguments | arguments["origin"] | {"tests": joined(arguments["tests"])}
+    del parsed["origin"], parsed["command"]
     for name in number_lists:
         try:
             parsed[name] = arguments[name] and [float(part) for part in arguments[name].split(",")]

@@ -50,7 +50,7 @@ def simulate_null(
     """The rejection rate, with its 95% interval, for each kind of trait, test and level.
 
     A replicate is one phenotype tested on one set. `origin` is `preset=`, or `genotypes=`, `pheno=`, `sets=`
-    and the other fields of `Origin`. With `out`, this writes OUT.tsv and OUT.png, and can be resumed.
+    and the other fields of `OriginOptions`. With `out`, this writes OUT.tsv and OUT.png, and can be resumed.
     `studies` is a number of equal ones, or their relative sizes; several are meta-analysed.
     """
     kinds = list(dict.fromkeys(map(TraitKind.parse, name_list(traits) or [""])))
