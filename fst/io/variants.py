@@ -4,6 +4,7 @@ A variant table has the columns chrom, pos, ref and alt, as `variant_table` norm
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,31 @@ class Wanted:
 
     names: pd.Series  # as `match_names` takes them
     spans: pd.DataFrame  # chrom, start and end, as `match_spans` takes them
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where some variants are, for passing over rows that cannot be about them."""
+
+    by_chrom: dict[str, np.ndarray]  # sorted positions
+
+    @classmethod
+    def of(cls, variants: pd.DataFrame) -> "Places":
+        pos = variants.pos.to_numpy(np.int64)
+        return cls({name: np.sort(pos[rows]) for name, rows in variants.groupby("chrom").indices.items()})
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """On any chromosome."""
+        return np.sort(np.concatenate([np.empty(0, np.int64), *self.by_chrom.values()]))
+
+    def hold_any(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
+        """Whether each range of bases has one of the positions."""
+        if not len(first):
+            return np.zeros(0, bool)
+        low, high = np.searchsorted(self.positions, [first.min(), last.max() + 1])
+        near = np.append(self.positions[low:high], np.iinfo(np.int64).max)
+        return near[np.searchsorted(near, first)] <= last
 
 
 def chromosomes(names: pd.Series) -> pd.Series:

@@ -1,11 +1,13 @@
 """The records of a VCF, a BCF or a .pvar without their genotypes, and the annotations in their INFO."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ import pyarrow.compute as pc
 
 from fst.errors import InputError, examples
 from fst.io.bgzf import require_whole
+from fst.io.delimited import unreadable
 from fst.io.lines import flags, split_lines, text_chunks
 
 _HEADER_BYTES, _RECORDS_AT_ONCE = 1 << 16, 20_000
@@ -60,20 +63,15 @@ class SitesFile:
                 raise InputError(f"{self.path} is truncated: its last line has no end")
             yield self.parse(data)
 
-    def bcf_batches(self, regions: list[tuple[str, int, int]] | None) -> Iterator["Sites"]:
-        import pysam
-
-        try:
-            with pysam.VariantFile(str(self.path.resolve()), drop_samples=True) as file:
-                records = (
-                    iter(file) if regions is None else (r for span in regions for r in file.fetch(*span))
-                )
-                while text := "".join(map(str, islice(records, _RECORDS_AT_ONCE))):
-                    yield self.parse(text.encode())
-        except InputError:
-            raise
-        except (OSError, ValueError) as error:
-            raise InputError(f"{self.path} is truncated or damaged: {error}") from None
+    def bcf_batches(self, regions: Callable[[str], list[tuple[int, int]]] | None) -> Iterator["Sites"]:
+        """With an index, `regions` may give the spans to read of each contig."""
+        with _open_bcf(self.path) as file:
+            records = iter(file)
+            if regions:
+                spans = [(contig, *span) for contig in file.index for span in regions(contig)]
+                records = (record for span in spans for record in file.fetch(*span))
+            while text := "".join(map(str, islice(records, _RECORDS_AT_ONCE))):
+                yield self.parse(text.encode())
 
     def parse(self, data: bytes) -> "Sites":
         lines = split_lines(data, self.path)
@@ -195,16 +193,25 @@ def _subfields(description: str) -> list[str]:
     return names if "Allele" in names and not {"Consequence", "Annotation"}.isdisjoint(names) else []
 
 
+@contextmanager
+def _open_bcf(path: Path) -> Iterator[Any]:
+    import pysam
+
+    require_whole(path)
+    verbosity = pysam.set_verbosity(0)  # htslib calls it an error that a file has no index
+    try:
+        with pysam.VariantFile(str(path.resolve()), drop_samples=True) as file:
+            yield file
+    except (OSError, ValueError) as error:
+        raise unreadable(path, error) from None
+    finally:
+        pysam.set_verbosity(verbosity)
+
+
 def _header(path: Path) -> list[str]:
     if is_bcf(path):
-        import pysam
-
-        require_whole(path)
-        try:
-            with pysam.VariantFile(str(path.resolve()), drop_samples=True) as file:
-                return str(file.header).splitlines()
-        except (OSError, ValueError) as error:
-            raise InputError(f"cannot read {path}: {error}") from None
+        with _open_bcf(path) as file:
+            return str(file.header).splitlines()
     header: list[str] = []
     for data in text_chunks(path, _HEADER_BYTES):
         lines = split_lines(data, path)

@@ -97,5 +97,18 @@ class SetOptions(_Patterns):
 
 @dataclass(frozen=True)
 class ScoreOptions(_Patterns):
-    scores: list[Source] = files("Table of functional scores. May be repeated.")
+    scores: list[Source] = files(
+        "Functional scores: a table (indexed or not), Parquet, bigWig or VCF. May be repeated, or hold a *."
+    )
+    score_columns: list[str] = names("The columns or INFO fields to use; * fits any text. Default: all.")
     phred: bool = flag("The scores are PHRED-scaled.")
+    phred_columns: list[str] = names("Only these scores are PHRED-scaled.")
+    min_score_coverage: float = value(float, 0.05, "SHARE", "Score files that match less are refused.")
+
+    def check(self) -> None:
+        if not 0 <= self.min_score_coverage <= 1:
+            raise InputError(f"--min-score-coverage must be from 0 to 1, not {self.min_score_coverage}")
+        if (self.score_columns or self.phred_columns) and not self.scores:
+            raise InputError("--score-columns and --phred-columns need --scores")
+        if self.phred and self.phred_columns:
+            raise InputError("give either --phred, for all scores, or --phred-columns")

@@ -1,5 +1,6 @@
 """Attaching functional scores to the sets' variants."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,14 +9,16 @@ import pandas as pd
 
 from fst.association.weights import from_phred
 from fst.errors import InputError, examples
-from fst.io.scores import look_up_scores, read_score_table
-from fst.io.table import Table
+from fst.io.scores import ScoreFiles, Scores, look_up_scores, named, open_score_files
 from fst.io.variants import Catalog
 from fst.options.sets import ScoreOptions
 from fst.scanning.plan import Plan
+from fst.scanning.pool import thread_count
 from fst.scanning.record import Record
 
-_FEWEST_SCORED = 0.05  # a table of another genome build still matches a few variants by chance
+MOST_SCORES = 2000
+_MOST_THREADS = 8  # more would only wait for the interpreter
+_MOST_SHOWN = 8
 
 
 @dataclass(frozen=True)
@@ -28,37 +31,80 @@ class SetScores:
         return pd.DataFrame(self.values[:, self.columns[members]].T, columns=self.names, copy=False)
 
 
-def open_scores(options: ScoreOptions) -> list[Table]:
+def open_scores(options: ScoreOptions) -> list[ScoreFiles]:
     """The work that can be done, on another thread, before the variants are known."""
-    return [read_score_table(source) for source in options.scores]
+    opened = [open_score_files(source, options.score_columns) for source in options.scores]
+    names = [name for files in opened for name in files.names]
+    if len(names) > MOST_SCORES:
+        raise InputError(
+            f"a run may have {MOST_SCORES:,} scores, not {len(names):,}; choose some with --score-columns"
+        )
+    for option, patterns in (
+        ("--score-columns", options.score_columns),
+        ("--phred-columns", options.phred_columns),
+    ):
+        if unknown := [pattern for pattern in patterns if not named(names, [pattern])]:
+            raise InputError(
+                f"no score is named {examples(unknown)} ({option}); there are {examples(names, 30)}"
+            )
+    return opened
 
 
 def attach_scores(
-    tables: Sequence[Table], options: ScoreOptions, plan: Plan, catalog: Catalog, record: Record
+    opened: Sequence[ScoreFiles],
+    options: ScoreOptions,
+    plan: Plan,
+    catalog: Catalog,
+    record: Record,
+    threads: int | None = None,
 ) -> SetScores:
-    distinct, columns = np.unique(plan.variants, return_inverse=True)
-    variants = catalog.variants.iloc[distinct].reset_index(drop=True)
+    is_used = np.bincount(plan.variants, minlength=len(catalog.variants)) > 0
+    variants = catalog.variants[is_used].reset_index(drop=True)
     names: list[str] = []
     blocks = []
-    for table in tables:
-        scores = look_up_scores(table, variants, record.warn)
-        matched = np.count_nonzero(scores.matched)
-        summary = f"{table.label} matches {matched:,} of the sets' {len(variants):,} genotyped variants"
-        share = matched / max(len(variants), 1)
-        if share < _FEWEST_SCORED:
-            raise InputError(f"{summary}; are the genome build and the variant names the same?")
-        (record.warn if share < 0.5 else record.info)(
-            f"Scores: {summary}, with {len(scores.names):,} scores."
-        )
-        if clashes := [name for name in scores.names if name in names]:
-            raise InputError(
-                f"more than one score table has {examples(clashes)}; give each score its own name"
-            )
-        for name, values in zip(scores.names, scores.values, strict=True):
-            if missing := np.count_nonzero(np.isnan(values)):
-                record.detail(f"Score {name}: missing for {missing:,} variants, which take their set's mean.")
+    for files in opened:
+        scores = look_up_scores(files, variants, threads=min(thread_count(threads), _MOST_THREADS))
+        _report(files.label, scores, options.min_score_coverage, record)
         names += scores.names
-        blocks.append(from_phred(scores.values) if options.phred else scores.values)
-    return SetScores(
-        pd.Index(names, dtype=object), blocks[0] if len(blocks) == 1 else np.vstack(blocks), columns
+        if clashes := [name for name, count in Counter(names).items() if count > 1]:
+            raise InputError(
+                f"more than one score table has {examples(clashes)}; give each score its own name, "
+                "or name the parts of one table with a pattern such as 'scores_chr*.tsv.gz'"
+            )
+        scaled = set(scores.names if options.phred else named(scores.names, options.phred_columns))
+        for name, values in zip(scores.names, scores.values, strict=True):
+            if name in scaled:
+                try:
+                    values[:] = from_phred(values)
+                except InputError as error:
+                    raise InputError(f"{error}, of {name!r}; name the others with --phred-columns") from None
+        blocks.append(scores.values)
+    values = blocks[0] if len(blocks) == 1 else np.vstack(blocks)
+    return SetScores(pd.Index(names, dtype=object), values, (np.cumsum(is_used) - 1)[plan.variants])
+
+
+def _report(label: str, scores: Scores, least_share: float, record: Record) -> None:
+    for warning in scores.warnings:
+        record.warn(warning)
+    matched, total = np.count_nonzero(scores.matched), len(scores.matched)
+    summary = f"{label} matches {matched:,} of the sets' {total:,} genotyped variants"
+    if matched < least_share * total:  # a table of another genome build still matches a few by chance
+        raise InputError(
+            f"{summary}; are the genome build and the variant names the same? "
+            "If so, lower --min-score-coverage"
+        )
+    (record.warn if 2 * matched < total else record.info)(
+        f"Scores: {summary}, with {len(scores.names):,} scores."
     )
+    if scores.reduced:
+        record.info(f"Scores: a variant with several values of {examples(scores.reduced)} takes the largest.")
+    known = {
+        name: total - np.count_nonzero(np.isnan(row))
+        for name, row in zip(scores.names, scores.values, strict=True)
+    }
+    for name, count in known.items():
+        rest = "; the others take their set's mean" if count < total else ""
+        record.detail(f"Score {name}: known for {count:,} of {total:,} variants{rest}.")
+    if sparse := sorted((count, name) for name, count in known.items() if 2 * count < matched):
+        shares = [f"{name} ({count / total:.1%})" for count, name in sparse]
+        record.warn(f"Scores that most variants lack: {examples(shares, _MOST_SHOWN)}.")

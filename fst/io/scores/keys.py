@@ -1,0 +1,93 @@
+"""How a table of scores names its variants: by alleles, by interval, by position or by name."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fst.io.sets.regions import bed_interval
+from fst.io.table import Table
+from fst.io.variants import chromosomes, match_alleles, match_names, match_spans, variant_table
+
+_CHROM, _POS = ("chrom", "chr", "chromosome"), ("pos", "position", "bp", "pos(1-based)")
+_START, _END, _NAME = ("start", "chromstart"), ("end", "chromend"), ("variant", "id", "rsid", "snp")
+TEXT_COLUMNS = {*_CHROM, *_NAME, "ref", "alt"}
+KEY_COLUMNS = {*TEXT_COLUMNS, *_POS, *_START, *_END}
+LONGEST_PADDING = 100  # bases that both alleles may share at their start, and still be found by an index
+
+
+@dataclass(frozen=True)
+class Hits:
+    rows: np.ndarray  # of the table
+    found: np.ndarray  # the variants that they match
+    # Indels with their alleles swapped, which count only if no other batch has the indel itself.
+    doubtful: np.ndarray | None = None
+
+
+def has_keys(names: set[str]) -> bool:
+    chrom, pos, start, end, name = (not names.isdisjoint(key) for key in (_CHROM, _POS, _START, _END, _NAME))
+    return "variant" in names or (name and not chrom) or (chrom and (pos or (start and end)))
+
+
+def allele_hits(keys: pd.DataFrame, variants: pd.DataFrame) -> Hits:
+    """`keys` is a variant table."""
+    rows, found = match_alleles(keys, variants)
+    return Hits(
+        rows, found, keys.ref.str.len().to_numpy()[rows] != variants.ref.iloc[found].str.len().to_numpy()
+    )
+
+
+@dataclass(frozen=True)
+class Keys:
+    """The columns of the most specific way that a table allows."""
+
+    name: str | None = None
+    chrom: str = ""
+    start: str = ""  # the position, if there is no end
+    end: str | None = None
+    ref: str | None = None
+    alt: str | None = None
+
+    @classmethod
+    def of(cls, table: Table) -> "Keys":
+        chrom, pos = table.find(*_CHROM), table.find(*_POS)
+        if chrom and pos and (ref := table.find("ref")) and (alt := table.find("alt")):
+            return cls(chrom=chrom, start=pos, ref=ref, alt=alt)
+        if table.find("variant") or not chrom:
+            return cls(name=table.require(*_NAME))
+        if pos:
+            return cls(chrom=chrom, start=pos)
+        return cls(chrom=chrom, start=table.require(*_START), end=table.require(*_END))
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in (self.name, self.chrom, self.start, self.end, self.ref, self.alt) if name]
+
+    def match(self, table: Table, variants: pd.DataFrame) -> Hits:
+        if self.name:
+            return Hits(*match_names(table.text(self.name), variants))
+        chrom = table.text(self.chrom)
+        if self.ref and self.alt:
+            alleles = table.text(self.ref), table.text(self.alt)
+            return allele_hits(variant_table(chrom, table.integers(self.start), *alleles), variants)
+        first, last = self.bases(table)
+        return Hits(*match_spans(chromosomes(chrom), first - 1, last, variants))
+
+    def bases(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
+        """The first and the last that each row may be about."""
+        if self.end:
+            start, end = bed_interval(table, self.start, self.end)
+            return start + 1, end
+        pos = table.integers(self.start)
+        if not self.ref:
+            return pos, pos
+        lengths = [_lengths(chunk) for chunk in table.columns[self.ref].chunks]
+        return pos, pos + pa.chunked_array(lengths).fill_null(1).to_numpy() - 1
+
+
+def _lengths(text: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(text.type):
+        return _lengths(text.dictionary).take(text.indices)
+    return pc.binary_length(text.cast(pa.large_string()))
