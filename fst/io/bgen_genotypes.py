@@ -1,5 +1,6 @@
 """BGEN genotypes, with their .sample file and .bgi index."""
 
+import logging
 import sqlite3
 import warnings
 from collections.abc import Callable, Iterator
@@ -29,7 +30,12 @@ Place = tuple[int, int, int]  # where a record starts, where its block does, and
 
 class _File:
     def __init__(self, path: Path) -> None:
-        self.reader = bgen.BgenReader(str(path.absolute()), delay_parsing=True)
+        # The library logs to the root logger, which then starts to print everything unless it has a handler.
+        logging.root.addHandler(silent := logging.NullHandler())
+        try:
+            self.reader = bgen.BgenReader(str(path.absolute()), delay_parsing=True)
+        finally:
+            logging.root.removeHandler(silent)
         self.header = self.reader.header
         if not self.header.nvariants:
             raise InputError(f"{path} has no variants")

@@ -1,3 +1,5 @@
+import logging
+
 import bgen
 import numpy as np
 import pytest
@@ -62,3 +64,10 @@ def test_a_sample_file_must_fit(tmp_path, study, ids, message):
     path.with_suffix(".sample").write_text("\n".join(["ID", "0", *ids]))
     with pytest.raises(fst.InputError, match=message):
         open_genotypes(path)
+
+
+def test_logging_is_left_as_it_was(tmp_path, study, monkeypatch):
+    path = write_bgen(tmp_path / "x", study.g[:3], "abc", study.variants)
+    monkeypatch.setattr(logging.root, "handlers", [])
+    alt_copies(open_genotypes(path))
+    assert not logging.root.handlers
