@@ -62,4 +62,4 @@ class Study(Protocol):
     def read(self, trait: int, rows: np.ndarray) -> Part: ...
 
     def unstored(self, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Pairs of places in `rows`: no covariance is stored between those in one array and the other."""
+        """Runs of places in `rows`, rising, each with the earlier places that it has no covariance with."""

@@ -1,9 +1,12 @@
 """Changes to one study's part of a set, before it is added to the others."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fst.io.study import Part
 
+_RIDGE = 1e-5
 _EXPLAINED = 1e-4  # share of a variance; what is left below this is mostly the summary's rounding
 
 
@@ -22,14 +25,29 @@ def variances(part: Part) -> np.ndarray:
     )
 
 
-def with_independent(part: Part, first: np.ndarray, second: np.ndarray) -> Part:
-    """Sets the covariance of pairs that have no entry to zero."""
-    values = np.vecdot(part.low_rank[first], part.low_rank[second], dtype=float)
-    return part._replace(
-        first=np.append(part.first, first),
-        second=np.append(part.second, second),
-        values=np.append(part.values, values),
-    )
+def completed(part: Part, gaps: Sequence[tuple[np.ndarray, np.ndarray]]) -> Part:
+    """Fills in pairs that were not stored, as independent given the variants between them.
+
+    Zeros there would contradict a haplotype that both ends share with the middle. In each gap, the first
+    array is a run of variants, and the second has earlier ones.
+    """
+    low_rank, size = part.low_rank.astype(float), len(part.figures)
+    sparse = np.zeros((size, size))
+    sparse[part.first, part.second] = sparse[part.second, part.first] = part.values
+    varying = variances(part) > 0
+
+    def cov(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return sparse[np.ix_(rows, columns)] - low_rank[rows] @ low_rank[columns].T
+
+    for later, earlier in gaps:
+        between = np.setdiff1d(np.flatnonzero(varying[: later.min()]), earlier)
+        middle = cov(between, between)
+        middle.flat[:: len(between) + 1] *= 1 + _RIDGE
+        filled = np.linalg.solve(middle, cov(between, later)).T @ cov(between, earlier)
+        filled += low_rank[later] @ low_rank[earlier].T
+        sparse[np.ix_(later, earlier)], sparse[np.ix_(earlier, later)] = filled, filled.T
+    first, second = np.nonzero(np.tril(sparse))
+    return part._replace(first=first, second=second, values=sparse[first, second])
 
 
 def conditioned(part: Part, given: np.ndarray) -> tuple[Part, np.ndarray]:

@@ -24,10 +24,10 @@ def variant_rows(
     )
     z = stats.u / sd
     weighted = weights * stats.u
-    if (scores := selection.scores) and result.best_score in scores.columns:
+    if (scores := selection.given.scores) and result.best_score in scores.columns:
         weighted *= usable_scores(scores.values[origin, scores.columns.index(result.best_score), None])[:, 0]
     columns = {
-        "member": selection.members[origin],
+        "member": selection.given.members[origin],
         "minor_is_alt": tally.minor_is_alt[origin],
         "n": tally.called[origin],
         "maf": tally.maf[origin],

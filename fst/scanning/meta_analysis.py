@@ -98,7 +98,7 @@ def meta_analyze(
             sites,
             groups,
             named.index.to_numpy(int),
-            bool(getattr(set_options, "pathways", None)),
+            bool(set_options.pathways),
         )
         _describe_traits(source, record)
         _name_redundant(source, named, record)

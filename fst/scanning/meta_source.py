@@ -11,7 +11,7 @@ from fst.errors import InputError
 from fst.io.study import FIGURES, Part, Study
 from fst.meta.alignment import Link
 from fst.meta.consortium import SharedTrait
-from fst.meta.editing import conditioned, selected, variances, with_independent
+from fst.meta.editing import completed, conditioned, selected, variances
 from fst.meta.heterogeneity import study_effects
 from fst.meta.pooling import Share, Stack
 from fst.meta.segments import NEIGHBOURS
@@ -126,15 +126,10 @@ class MetaSource:
         return ["n_studies", *_HETEROGENEITY]
 
     def read(self, variant_set: VariantSet, variants: np.ndarray) -> Iterator[MetaEvidence]:
-        clusters, sites = [np.arange(len(variants))], self.sites[variants]
-        if self.pathways:
-            clusters = np.split(clusters[0], np.flatnonzero(np.abs(np.diff(sites)) > NEIGHBOURS) + 1)
-        requests = [
-            request
-            for block, places in enumerate(clusters)
-            for study in range(len(self.studies))
-            if (request := self._request(study, variants[places], places, block))
-        ]
+        requests = self._requests(variants, [np.arange(len(variants))])
+        if self.pathways and any(request.gaps for request in requests):
+            cuts = np.flatnonzero(np.abs(np.diff(self.sites[variants])) > NEIGHBOURS) + 1
+            requests = self._requests(variants, np.split(np.arange(len(variants)), cuts))
         for trait in self.traits:
             shares = [
                 replace(r.share, part=self._part(r, trait.members[r.share.study][0], variant_set.name))
@@ -144,6 +139,14 @@ class MetaSource:
             sizes = {share.study: trait.members[share.study][1].n for share in shares}
             stack = Stack.of(shares or [_NO_SHARE], len(variants))
             yield MetaEvidence.of(stack, trait.binary, sizes, self.names, self.groups)
+
+    def _requests(self, variants: np.ndarray, blocks: list[np.ndarray]) -> list[_Request]:
+        return [
+            request
+            for block, places in enumerate(blocks)
+            for study in range(len(self.studies))
+            if (request := self._request(study, variants[places], places, block))
+        ]
 
     def _request(self, study: int, variants: np.ndarray, places: np.ndarray, block: int) -> _Request | None:
         link = self.links[study]
@@ -171,31 +174,29 @@ class MetaSource:
         return _Request(rows, members, given, self.studies[study].unstored(rows), link.variants[found], share)
 
     def _part(self, request: _Request, trait: int, set_name: str) -> Part:
-        study = self.studies[request.share.study]
-        part = study.read(trait, request.rows)
-        if request.gaps:
-            varying, sites = variances(part) > 0, self.sites[request.variants]
-            pairs = [np.meshgrid(*(side[varying[side]] for side in gap), copy=False) for gap in request.gaps]
-            for first, second in pairs:
-                needed = (
-                    np.abs(sites[first] - sites[second]) <= NEIGHBOURS
-                    if self.pathways
-                    else np.ones(first.shape, bool)
-                )
-                if (needed := needed | np.isin(first, request.given) | np.isin(second, request.given)).any():
-                    a, b = (self._label(request.variants[side[needed][0]]) for side in (first, second))
-                    cure = "--neighbours" if self.pathways else "these sets"
-                    raise InputError(
-                        f"{study.paths[0]} has no covariance between {b} and {a}, "
-                        f"which set {set_name!r} needs; summarise the study with {cure}"
-                        + (" and the same --condition" if len(request.given) else "")
-                    )
-            part = with_independent(
-                part, *(np.concatenate([pair[side].ravel() for pair in pairs]) for side in (0, 1))
-            )
+        part = self.studies[request.share.study].read(trait, request.rows)
+        if request.gaps and self._lacks_pairs(request, variances(part) > 0, set_name):
+            part = completed(part, request.gaps)
         if len(request.given):
             part = selected(conditioned(part, request.given)[0], request.members)
         return part
+
+    def _lacks_pairs(self, request: _Request, varying: np.ndarray, set_name: str) -> bool:
+        """Refuses any but a pathway's distant ones."""
+        sites, lacks = self.sites[request.variants], False
+        for gap in request.gaps:
+            first, second = np.meshgrid(*(side[varying[side]] for side in gap), copy=False)
+            needed = (np.abs(sites[first] - sites[second]) <= NEIGHBOURS) | (not self.pathways)
+            if (needed := needed | np.isin(first, request.given) | np.isin(second, request.given)).any():
+                a, b = (self._label(request.variants[side[needed][0]]) for side in (first, second))
+                cure = "--neighbours" if self.pathways else "these sets"
+                raise InputError(
+                    f"{self.studies[request.share.study].paths[0]} has no covariance between {b} and {a}, "
+                    f"which set {set_name!r} needs; summarise the study with {cure}"
+                    + (" and the same --condition" if len(request.given) else "")
+                )
+            lacks |= first.size > 0
+        return lacks
 
     def _label(self, variant: int) -> str:
         return ":".join(map(str, self.variants.loc[variant, ["chrom", "pos", "ref", "alt"]]))

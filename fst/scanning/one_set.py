@@ -17,7 +17,7 @@ from fst.scanning.hits import score_rows, variant_rows
 from fst.scanning.masks import COMBINED, KEPT, first_reasons, mask_members, mask_names
 from fst.scanning.plan import Plan, VariantSet
 from fst.scanning.quality import quality_failures
-from fst.scanning.selection import Scores, Selection
+from fst.scanning.selection import Given, Scores, Selection
 from fst.scanning.set_scores import SetScores
 from fst.tails.cauchy import cauchy_log_p
 
@@ -44,6 +44,8 @@ class SetTester:
         evidence = self.source.read(variant_set, variants)
         members = np.arange(variant_set.members.start, variant_set.members.stop)
         scores = self.scores and Scores(self.scores.of(members).to_numpy(), list(self.scores.names))
+        weights = None if self.plan.weights is None else self.plan.weights[members]
+        given = Given(members, weights, self.plan.multiply_weights, scores)
         for trait in self.source.labels:
             found: Tables = defaultdict(list)
             if trait.problem or not len(variants):
@@ -52,7 +54,7 @@ class SetTester:
                     _row(SetResult.untested(status, self.tests, [trait.problem]), trait.n)
                 ] * len(masks)
             else:
-                _TraitTest(self, variant_set, next(evidence), trait, found).run(members, scores, masks)
+                _TraitTest(self, variant_set, next(evidence), trait, found).run(given, masks)
             rows = [row | {"mask": mask} for row, mask in zip(found["results"], masks, strict=True)]
             found["results"] = (
                 [*rows, self._combined(rows, found.pop("union", []))] if len(rows) > 1 else rows
@@ -96,16 +98,13 @@ class _TraitTest:
     trait: TraitLabel
     out: Tables
 
-    def run(self, members: np.ndarray, scores: Scores | None, masks: list[str]) -> None:
-        plan, tally = self.tester.plan, self.evidence.tally
+    def run(self, given: Given, masks: list[str]) -> None:
+        plan, tally, members = self.tester.plan, self.evidence.tally, given.members
         chosen = mask_members(plan, self.variant_set.members, tally, self.tester.options.limits())
         reasons = first_reasons(tally.failures, tally.mac, np.logical_or.reduce(chosen))
-        weights = None if plan.weights is None else plan.weights[members]
-        if weights is not None:
-            reasons[(reasons == KEPT) & (weights == 0)] = "zero_weight"
         try:
             kept = np.flatnonzero(reasons == KEPT)
-            whole = Selection.of(self.evidence, kept, members, weights, scores)
+            whole = Selection.of(self.evidence, kept, given)
             reasons[kept] = "explained_by_covariates"
             reasons[whole.varying()] = KEPT
             known: dict[bytes, Tables] = {}  # masks often pick the same variants

@@ -23,35 +23,48 @@ class Scores:
 
 
 @dataclass(frozen=True)
-class Selection:
-    """`members`, `weights` and `scores` cover all of the evidence's variants."""
+class Given:
+    """What the user's files say of each of some variants."""
 
-    evidence: Evidence
     members: np.ndarray  # of the plan
-    own_weights: np.ndarray | None  # the user's
-    weights: np.ndarray
+    weights: np.ndarray | None
+    multiply: bool  # whether those multiply the frequency weights, or replace them
     scores: Scores | None
+
+    def all_weights(self, maf: np.ndarray) -> np.ndarray:
+        if self.weights is None:
+            return frequency_weights(maf)
+        return self.weights * frequency_weights(maf) if self.multiply else self.weights
+
+    def collapsed(self, kept: np.ndarray, merged: np.ndarray) -> "Given":
+        """The marker has the mean of its variants' scores and weights."""
+        weights, scores = self.weights, self.scores
+        if weights is not None:
+            weights = np.append(weights[kept], weights[merged].mean())
+        if scores is not None:
+            known = np.count_nonzero(~np.isnan(scores.values[merged]), axis=0)
+            means = np.nansum(scores.values[merged], axis=0) / np.where(known > 0, known, np.nan)
+            scores = Scores(np.vstack([scores.values[kept], means]), scores.columns)
+        return Given(np.append(self.members[kept], MARKER), weights, self.multiply, scores)
+
+
+@dataclass(frozen=True)
+class Selection:
+    evidence: Evidence
+    given: Given
+    weights: np.ndarray  # of all of the evidence's variants
     stats: ScoreStats
     origin: np.ndarray  # the variant behind each statistic
     varies: np.ndarray  # whether each statistic has any variance
 
     @classmethod
-    def of(
-        cls,
-        evidence: Evidence,
-        kept: np.ndarray,
-        members: np.ndarray,
-        own_weights: np.ndarray | None,
-        scores: Scores | None,
-    ) -> "Selection":
-        stats, origin = evidence.scored(kept)
-        weights = frequency_weights(evidence.tally.maf) if own_weights is None else own_weights
-        return cls(
-            evidence, members, own_weights, weights, scores, stats, origin, stats.covariance.diagonal() > 0
-        )
+    def of(cls, evidence: Evidence, kept: np.ndarray, given: Given) -> "Selection":
+        (stats, origin), weights = evidence.scored(kept), given.all_weights(evidence.tally.maf)
+        return cls(evidence, given, weights, stats, origin, stats.covariance.diagonal() > 0)
 
     def tested_scores(self) -> Scores | None:
-        return self.scores and Scores(self.scores.values[self.origin], self.scores.columns)
+        scores = self.given.scores
+        return scores and Scores(scores.values[self.origin], scores.columns)
 
     def varying(self) -> np.ndarray:
         return np.unique(self.origin[self.varies])
@@ -65,18 +78,9 @@ class Selection:
         )
 
     def collapsed(self, chosen: np.ndarray, most_copies: float) -> "Selection":
-        """The marker has the mean of its variants' scores and own weights, but its own frequency."""
         rare = np.round(self.evidence.tally.mac) <= most_copies
         kept, merged = np.flatnonzero(chosen & ~rare), np.flatnonzero(chosen & rare)
         if not most_copies or len(merged) < 2:
             return self.only(chosen)
-        weights, scores = self.own_weights, self.scores
-        if weights is not None:
-            weights = np.append(weights[kept], weights[merged].mean())
-        if scores is not None:
-            values = scores.values
-            known = np.count_nonzero(~np.isnan(values[merged]), axis=0)
-            means = np.nansum(values[merged], axis=0) / np.where(known > 0, known, np.nan)
-            scores = Scores(np.vstack([values[kept], means]), scores.columns)
-        evidence, members = self.evidence.collapsed(kept, merged), np.append(self.members[kept], MARKER)
-        return Selection.of(evidence, np.arange(len(members)), members, weights, scores)
+        evidence, given = self.evidence.collapsed(kept, merged), self.given.collapsed(kept, merged)
+        return Selection.of(evidence, np.arange(len(kept) + 1), given)

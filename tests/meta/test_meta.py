@@ -148,3 +148,23 @@ def test_collapsing_adds_the_rarest_variants(shared):
     expected = fst.run_tests(fst.ScoreStats(matrix @ u, matrix @ cov @ matrix.T, matrix @ maf))
     assert rare.sum() > 1
     assert_matches(fst.meta_analyze(files, consortium.sets, collapse_mac=25).iloc[0], expected)
+
+
+def test_a_pathway_keeps_the_covariance_of_neighbours_and_none_between_distant_genes(tmp_path):
+    consortium, pathways = Consortium(tmp_path, sets=4, width=6), tmp_path / "pathways.gmt"
+    for member in consortium.members:  # a chain, whose ends are not neighbours; and a gene far away
+        member.variants["pos"] += np.repeat([0, 400_000, 800_000, 9_000_000], 6)
+    pathways.write_text("lipids\tabout lipids\tS0\tS1\tS2\tS3\n")
+    with pytest.raises(fst.InputError, match="--neighbours"):
+        consortium.meta(pathways=pathways)
+    (parts, maf), (a, b, c) = consortium.dense(list(range(24))), (slice(k, k + 6) for k in (0, 6, 12))
+    for _, cov in parts:
+        cov[a, c] = cov[a, b] @ np.linalg.pinv(cov[b, b]) @ cov[b, c]
+        cov[c, a], cov[18:, :18], cov[:18, 18:] = cov[a, c].T, 0, 0
+    u, cov = (sum(part[i] for part in parts) for i in (0, 1))
+    row = fst.meta_analyze(consortium.summarize(neighbours=True), consortium.sets, pathways=pathways).iloc[0]
+    assert_matches(row, fst.run_tests(fst.ScoreStats(u, cov, maf)))
+    row = fst.meta_analyze(consortium.summarize(pathways=pathways), consortium.sets, pathways=pathways).iloc[
+        0
+    ]
+    assert_matches(row, consortium.expected(list(range(24))))

@@ -78,3 +78,29 @@ def test_a_hit_shows_its_variants_its_scores_and_what_each_variant_adds(study, f
     assert [row.p_skat, row.p_burden] == pytest.approx([liver["skat"], liver["burden"]], rel=0.02)
     assert set(results.hit_variants.set) == set(results.table.set[results.table.p < 0.01])
     pd.testing.assert_frame_equal(results.table, fst.scan(**files))
+
+
+def test_each_union_of_labels_equals_a_set_of_its_own(study, files):
+    sets = study.sets.assign(label=np.resize(["lof", "missense", "other"], 36))
+    table = fst.scan(**files | {"sets": sets}, masks="lof,both=lof+missense", max_maf=[0.01, 0.05])
+    assert table["mask"][:5].tolist() == ["lof.0.01", "lof.0.05", "both.0.01", "both.0.05", "cauchy"]
+    for mask, labels, limit in [("lof.0.05", ["lof"], 0.05), ("both.0.01", ["lof", "missense"], 0.01)]:
+        alone = fst.scan(**files | {"sets": study.sets[sets.label.isin(labels)]}, max_maf=limit)
+        np.testing.assert_allclose(
+            table[table["mask"] == mask][["p", "p_fst"]], alone[["p", "p_fst"]], rtol=1e-5
+        )
+
+
+@pytest.mark.parametrize("multiply", [False, True])
+def test_given_weights_replace_or_multiply_the_frequency_weights(study, files, multiply):
+    weights, plain = np.linspace(0.2, 3, 36), dense(study, study.g[:, :12])
+    files["sets"] = study.sets.assign(w=weights)
+    expected = fst.run_tests(plain, weights[:12] * ((1 - plain.maf) ** 24 if multiply else 1))
+    row = fst.scan(**files, weights_col="w", multiply_weights=multiply).iloc[0]
+    assert [row.p_skato, row.beta] == pytest.approx([expected.p["skato"], expected.beta], rel=1e-5)
+
+
+def test_external_frequencies_decide_the_limit_where_they_are_known(study, files):
+    external = pd.DataFrame({"variant": ["rs0", "rs1"], "aaf": [0.2, 0.9999]})
+    dropped = fst.scan(**files, aaf_file=external, max_maf=0.0005, full=True).dropped
+    assert set(study.sets.variant) - set(dropped.id) == {"rs1"}
