@@ -15,7 +15,7 @@ import pyarrow as pa
 import pysam
 from pyarrow import csv, parquet
 
-from fst.io.scores import look_up_scores, open_score_files
+from fst.io.scores import look_up_scores, read_score_table
 from fst.io.variants import variant_table
 
 CHROMOSOMES, ROWS_AT_ONCE, VARIANTS_PER_EXON, EXON_ROWS = 4, 1_000_000, 25, 450
@@ -60,7 +60,7 @@ def layouts(count: int, total: int) -> dict[str, np.ndarray]:
 def time_lookup(path: Path, layout: str, wanted: pd.DataFrame, threads: int) -> None:
     variants = variant_table(wanted.Chrom, wanted.Pos.to_numpy(), wanted.Ref, wanted.Alt).assign(id=".")
     started = time.perf_counter()
-    scores = look_up_scores(open_score_files(path), variants, threads=threads)
+    scores = look_up_scores(read_score_table(path), variants, print, threads=threads)
     seconds = time.perf_counter() - started
     np.testing.assert_array_equal(scores.values, wanted[["RawScore", "PHRED"]].T)
     print(f"{path.name:32} {layout:10} {seconds:6.2f} s")

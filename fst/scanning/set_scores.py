@@ -9,7 +9,7 @@ import pandas as pd
 
 from fst.association.weights import from_phred
 from fst.errors import InputError, examples
-from fst.io.scores import ScoreFiles, Scores, look_up_scores, named, open_score_files
+from fst.io.scores import ScoreFiles, Scores, look_up_scores, named, read_score_table
 from fst.io.variants import Catalog
 from fst.options.sets import ScoreOptions
 from fst.scanning.plan import Plan
@@ -33,7 +33,7 @@ class SetScores:
 
 def open_scores(options: ScoreOptions) -> list[ScoreFiles]:
     """The work that can be done, on another thread, before the variants are known."""
-    opened = [open_score_files(source, options.score_columns) for source in options.scores]
+    opened = [read_score_table(source, options.score_columns) for source in options.scores]
     names = [name for files in opened for name in files.names]
     if len(names) > MOST_SCORES:
         raise InputError(
@@ -63,7 +63,9 @@ def attach_scores(
     names: list[str] = []
     blocks = []
     for files in opened:
-        scores = look_up_scores(files, variants, threads=min(thread_count(threads), _MOST_THREADS))
+        scores = look_up_scores(
+            files, variants, record.warn, threads=min(thread_count(threads), _MOST_THREADS)
+        )
         _report(files.label, scores, options.min_score_coverage, record)
         names += scores.names
         if clashes := [name for name, count in Counter(names).items() if count > 1]:
@@ -84,8 +86,6 @@ def attach_scores(
 
 
 def _report(label: str, scores: Scores, least_share: float, record: Record) -> None:
-    for warning in scores.warnings:
-        record.warn(warning)
     matched, total = np.count_nonzero(scores.matched), len(scores.matched)
     summary = f"{label} matches {matched:,} of the sets' {total:,} genotyped variants"
     if matched < least_share * total:  # a table of another genome build still matches a few by chance

@@ -10,7 +10,7 @@ from pyarrow import parquet
 import fst
 from fst.io import scores as score_files
 from fst.io import tabix
-from fst.io.scores import look_up_scores, open_score_files
+from fst.io.scores import look_up_scores, read_score_table
 from fst.io.scores.tables import ScoreTable
 from fst.io.table import Table
 from fst.options.sets import ScoreOptions
@@ -21,8 +21,8 @@ from tests.io.set_files import catalog_of
 NAN = np.nan
 
 
-def look_up(source, keys, columns=()):
-    return look_up_scores(open_score_files(source, columns), catalog_of(keys).variants, threads=2)
+def look_up(source, keys, columns=(), warn=print):
+    return look_up_scores(read_score_table(source, columns), catalog_of(keys).variants, warn, threads=2)
 
 
 def indexed(path, text, block=3000, **settings):
@@ -92,7 +92,7 @@ def test_only_what_is_needed_is_read(tmp_path, monkeypatch):
     table, unpacked, groups = cadd_table(0), [], []
     path, wanted = indexed(tmp_path / "x.gz", as_text(table)), table[9000:9001]
     table.to_parquet(tmp_path / "x.parquet", row_group_size=700)
-    files = [open_score_files(name) for name in (path, tmp_path / "x.parquet")]
+    files = [read_score_table(name) for name in (path, tmp_path / "x.parquet")]
     decompress, batches = zlib.decompress, parquet.ParquetFile.iter_batches
     monkeypatch.setattr(zlib, "decompress", lambda *a: unpacked.append(a) or decompress(*a))
     monkeypatch.setattr(
@@ -100,7 +100,7 @@ def test_only_what_is_needed_is_read(tmp_path, monkeypatch):
     )
     monkeypatch.setattr(Table, "batches", None)
     for opened in files:
-        assert look_up_scores(opened, catalog_of(keys_of(wanted)).variants).values[1] == [9000 / 8]
+        assert look_up_scores(opened, catalog_of(keys_of(wanted)).variants, print).values[1] == [9000 / 8]
     assert len(unpacked) <= 2
     assert len(groups) == 3  # its own, and the two that span chromosomes
 
@@ -126,9 +126,10 @@ def test_a_long_interval_is_found_far_from_its_start(tmp_path, end_column):
     path = indexed(
         tmp_path / "x.gz", as_text(table), seq_col=0, start_col=1, end_col=end_column, zerobased=True
     )
-    scores = look_up(path, ["1:60101:A:G", "1:60100:A:G", "1:80001:A:G"])
+    warnings = []
+    scores = look_up(path, ["1:60101:A:G", "1:60100:A:G", "1:80001:A:G"], warn=warnings.append)
     np.testing.assert_array_equal(scores.values, [[60_100, NAN, NAN], [7, 7, NAN]])
-    assert bool(scores.warnings) == (end_column == 1)
+    assert bool(warnings) == (end_column == 1)
 
 
 def test_alphamissense_and_macie(tmp_path):
@@ -190,7 +191,7 @@ def test_info_fields(tmp_path, name):
     np.testing.assert_array_equal(scores.values, [[*row, NAN, NAN] for row in expected])
     assert (scores.matched.sum(), scores.reduced) == (4, ["LIST", "REVEL"])
     with pytest.raises(fst.InputError, match="choose the fields .* 'A', 'R'"):
-        open_score_files(path)
+        read_score_table(path)
 
 
 def test_damaged_files_and_stale_indexes_are_refused(tmp_path):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import fst
-from fst.io.scores import look_up_scores, open_score_files
+from fst.io.scores import look_up_scores, read_score_table
 from fst.io.variants import match_names, variant_table
 
 RAW = pd.DataFrame(
@@ -42,7 +42,7 @@ def test_names_find_their_variants(name, rows):
 
 
 def scores_for(**columns):
-    return look_up_scores(open_score_files(pd.DataFrame(columns)), VARIANTS).values[0]
+    return look_up_scores(read_score_table(pd.DataFrame(columns)), VARIANTS, lambda message: None).values[0]
 
 
 def test_each_way_of_keying_scores():
@@ -63,7 +63,6 @@ def test_conflicting_scores_are_refused():
 
 
 def test_a_score_column_without_a_name_is_reported():
-    table = pd.DataFrame({"variant": ["ins"], "": [0.5], "z": [1.0]})
-    scores = look_up_scores(open_score_files(table), VARIANTS)
-    assert scores.names == ["z"]
-    assert "without a name" in scores.warnings[0]
+    warnings, table = [], pd.DataFrame({"variant": ["ins"], "": [0.5], "z": [1.0]})
+    assert look_up_scores(read_score_table(table), VARIANTS, warnings.append).names == ["z"]
+    assert "without a name" in warnings[0]

@@ -92,7 +92,7 @@ class RaremetalStudy:
         return places[first], places[second], values * scales[first] * scales[second]
 
 
-def open_score_files(
+def read_score_table(
     paths: list[Path], beside_summaries: bool, options: MetaOptions, warn: Callable[[str], None]
 ) -> list[RaremetalStudy]:
     names = _trait_names(paths, beside_summaries, options, warn)

@@ -1,6 +1,6 @@
 """Functional scores, looked up in the files where they lie."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -42,7 +42,6 @@ class Scores:
     names: list[str]
     values: np.ndarray  # scores x variants, NaN where missing
     matched: np.ndarray  # whether the files have a row for each variant
-    warnings: list[str]
     reduced: list[str]  # the scores of which some variant has several values, and takes the largest
 
 
@@ -52,7 +51,7 @@ def named(names: Sequence[str], patterns: Sequence[str]) -> list[str]:
     return [name for name in names if any(fnmatchcase(name.casefold(), pattern) for pattern in plain)]
 
 
-def open_score_files(source: Source, columns: Sequence[str] = ()) -> ScoreFiles:
+def read_score_table(source: Source, columns: Sequence[str] = ()) -> ScoreFiles:
     """Reads headers and indexes, and the whole of a small table."""
     readers: list[_Reader]
     if isinstance(source, pd.DataFrame):
@@ -72,21 +71,24 @@ def open_score_files(source: Source, columns: Sequence[str] = ()) -> ScoreFiles:
     return ScoreFiles(readers[0].label if len(readers) == 1 else str(source), readers)
 
 
-def look_up_scores(files: ScoreFiles, variants: pd.DataFrame, *, threads: int = 1) -> Scores:
+def look_up_scores(
+    files: ScoreFiles, variants: pd.DataFrame, warn: Callable[[str], None], *, threads: int = 1
+) -> Scores:
     """Every numeric column that is not a key is a score."""
     values, places = Values(files.names, variants), Places.of(variants)
     for reader in files.readers:
         reader.look_up(values, places, threads)
     values.finish()
     text = list(dict.fromkeys(name for reader in files.readers for name in reader.text))
-    warnings = [warning for reader in files.readers for warning in reader.warnings]
+    for warning in (warning for reader in files.readers for warning in reader.warnings):
+        warn(warning)
     if len(text) == len(files.names):
         raise InputError(f"{files.label} has no numeric column to use as a score")
     if text:
-        warnings.append(f"{files.label}: columns of text are not used as scores: {examples(text, 10)}")
+        warn(f"{files.label}: columns of text are not used as scores: {examples(text, 10)}")
     names = [name for name in files.names if name not in text]
     table = values.table[np.isin(files.names, names)] if text else values.table
-    return Scores(names, table, values.matched, warnings, list(values.reduced))
+    return Scores(names, table, values.matched, list(values.reduced))
 
 
 def _open(path: Path, is_small: bool) -> _Reader:

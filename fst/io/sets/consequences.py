@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from fst.errors import InputError
@@ -31,7 +30,7 @@ def read_consequences(paths: list[Path], options: SetOptions) -> Listing:
         field = _field(file, options)
         for sites in file.batches():
             entries = _entries(sites, file, field)
-            strays += np.count_nonzero(entries.allele < 0)
+            strays += int((entries.allele < 0).sum())
             members = _members(entries[entries.allele >= 0], sites.alleles, options)
             alleles, annotated = alleles + len(sites.alleles), annotated + members.variant.nunique()
             pieces.append(members)
