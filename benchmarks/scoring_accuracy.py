@@ -93,7 +93,7 @@ def mpra(path: str) -> None:
 
 def labels(figure: str) -> None:
     results = simulate_label_quality()
-    print(results.pivot(index=["panel", "setting"], columns="method").round(3))
+    print(results.pivot(index=["panel", "setting"], columns="method").round(3).to_string())
     Path(figure).write_bytes(label_quality_figure(results))
 
 

@@ -12,7 +12,7 @@ from scipy.special import expit
 from fst.errors import InputError, examples
 from scoring.macie.annotations import Annotation, Columns
 from scoring.macie.em import Fit, maximize, split_blocks
-from scoring.macie.likelihood import ClassParameters, Parameters
+from scoring.macie.likelihood import ClassParameters, Parameters, joint_states
 from scoring.macie.model import Macie
 from scoring.macie.spec import Spec, make_spec, read_settings
 from scoring.macie.start import start_class
@@ -23,6 +23,7 @@ _LEAST_VARIANTS = 20
 _START_VARIANTS, _WARM_UP_VARIANTS = 8000, 100_000
 _MOST_BERNOULLI_FACTORS = 3  # the quadrature's cost is exponential in them
 _TOLERANCE = 1e-7
+_RAREST_STATE = 0.002
 
 
 def fit_macie(
@@ -66,6 +67,12 @@ def fit_columns(columns: Columns, spec: Spec, pool: Workers, seed: int, max_iter
         *(c.finish(own) for c, own in zip(classes, fit.parameters.classes, strict=True)), strict=True
     )
     shares = np.flip(fit.parameters.shares.reshape([2] * len(classes)), tuple(np.flatnonzero(turned))).ravel()
+    for own, share in zip(classes, shares @ joint_states(len(classes)), strict=True):
+        if min(share, 1 - share) < _RAREST_STATE:
+            logger.warning(
+                f"The class {own.name!r} holds {share:.3%} of the variants, so it may only mark outliers. "
+                "Skewed annotations need a transform, such as log."
+            )
     rescaling = sum(c.log_jacobian for c in classes)
     history = [float(height - rescaling) for height in fit.history]
     return Macie({c.name: c.annotations for c in classes}, Parameters(fitted, shares), history, fit.converged)

@@ -1,5 +1,7 @@
 """Model files, score files, and the commands that make them."""
 
+import re
+import tomllib
 from pathlib import Path
 
 import h5py
@@ -11,6 +13,7 @@ from typer.testing import CliRunner
 import fst
 import scoring
 from fst.cli.app import build_app
+from scoring.macie.spec import make_spec
 from tests.scoring.cases import labelled, marks, prior_of
 
 DATA = Path(__file__).parent / "data"
@@ -136,3 +139,12 @@ def test_from_tracks_to_association_tests(tmp_path, monkeypatch, study):
     assert {"E1", "organism"} & set(results.best_score) or {"open", "joint_0", "joint_1"} & set(
         results.best_score
     )
+
+
+def test_the_examples_in_the_manual(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "scoring.md").read_text()
+    code, spec = (re.search(rf"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("python", "toml"))
+    monkeypatch.chdir(tmp_path)
+    exec(code, names := {})
+    assert names["result"].metrics.auroc.min() > 0.9
+    assert make_spec(tomllib.loads(spec)).factors == {"protein": 0, "conserved": 1, "open": 0}

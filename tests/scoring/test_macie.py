@@ -143,6 +143,11 @@ def test_collinear_and_separating_columns_give_probabilities(factors):
     ).notna().all(axis=None)
 
 
+def test_a_class_of_outliers_warns(caplog):
+    scoring.fit_macie(pd.DataFrame({"signal": np.r_[1e5, np.linspace(0, 1, 999)]}), {"a": ["signal"]})
+    assert "'a' holds 0.100% of the variants" in caplog.text
+
+
 def test_an_unfinished_fit_warns(caplog):
     truth, table, _ = simulated({"a": (4, 0, 1), "b": (1, 0, 0)}, 500)
     assert not scoring.fit_macie(table, classes_of(truth), max_iterations=1).converged
