@@ -21,7 +21,7 @@ class MetaOptions(Group):
     cov_files: str | PathLike[str] | None = file("Lists their covariance files, if not beside them.")
     min_call_rate: float = value(float, 0.95, "RATE", "A score file is left out at a lower call rate.")
     min_hwe_p: float = value(float, 1e-5, "P", "Likewise at a lower Hardy-Weinberg p-value.")
-    assume_independent: bool = flag("Take a covariance file's missing pairs over 500 kb apart as zero.")
+    assume_independent: bool = flag("Fill in pairs over 500 kb apart that a covariance file lacks.")
 
     def check(self) -> None:
         require_choice("kind of effects", self.effects, ("common", "study"))

@@ -173,6 +173,24 @@ def test_pairs_beyond_the_window_are_refused_unless_assumed_independent(consorti
         fst.meta_analyze(written(consortium, window=30)[0], sets, assume_independent=True)
 
 
+def test_a_haplotype_that_outruns_the_window_is_completed(consortium):
+    member = consortium.members[0]
+    member.variants["pos"] = 200_000 * np.arange(1, 25)
+    member.g[:, :12] = np.nan_to_num(member.g[:, [1]])
+    consortium.variants = member.variants
+    scores, sets = written(consortium)[0], keyed_sets(consortium)[:12]
+    row = fst.meta_analyze(scores, sets, assume_independent=True).iloc[0]
+    assert_matches(row, dense(member, list(range(12))), 1e-3)
+
+
+def test_a_pathway_adds_sets_on_different_chromosomes(consortium, tmp_path):
+    consortium.variants.loc[12:, "chrom"] = "2"
+    consortium.members[0].variants, consortium.sets = consortium.variants, keyed_sets(consortium)
+    (pathways := tmp_path / "pathways.gmt").write_text("both\tna\tS0\tS1\n")
+    files = written(consortium)[0], consortium.summarize(trait="LDL", neighbours=True)[0]
+    assert_same_tests(*(fst.meta_analyze(f, consortium.sets, pathways=pathways) for f in files), ML_VARIANCE)
+
+
 def test_rounded_covariances_of_variants_in_perfect_ld_can_be_tested(consortium):
     member = consortium.members[0]
     member.g[:, 6:9] = np.nan_to_num(member.g[:, :3])

@@ -30,7 +30,7 @@ class CovarianceFile(Reopened):
         super().__init__()
         self.path, self._absolute = path, path.absolute()
         chroms: dict[bytes, int] = {}
-        codes, positions, offsets, diagonal = array("q"), array("q"), array("q"), array("d")
+        (codes, positions, ends, offsets), diagonal = (array("q") for _ in range(4)), array("d")
         with self._reading() as file:
             for offset, line in self._rows(file):
                 try:
@@ -38,6 +38,7 @@ class CovarianceFile(Reopened):
                     if listed.count(b",") != values.count(b",") or _first(listed) != position:
                         raise ValueError
                     positions.append(int(position))
+                    ends.append(int(listed[listed.rfind(b",") + 1 :]))
                     diagonal.append(float(_first(values).replace(b"NA", b"nan")))
                 except (ValueError, OverflowError):
                     raise self._damaged(f"data row {len(codes) + 1} is incomplete or malformed") from None
@@ -47,6 +48,7 @@ class CovarianceFile(Reopened):
         merged, self.chroms = pd.factorize(names)
         self._offsets, self.diagonal = np.array(offsets), np.array(diagonal)
         self.sites = (merged[np.array(codes)] << _POSITION_BITS) + np.array(positions)
+        self.last_sites = self.sites + np.array(ends) - np.array(positions)  # that each row lists
         if (falling := np.diff(self.sites) < 0).any():
             raise InputError(f"{path} is not sorted by position, at data row {falling.argmax() + 2}")
         self._repeats = (np.arange(len(self.sites)) - self.sites.searchsorted(self.sites)).astype(np.int32)
@@ -56,15 +58,14 @@ class CovarianceFile(Reopened):
         return (self.chroms.get_indexer(chrom).astype(np.int64) << _POSITION_BITS) + positions
 
     def pairs(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each pair of places in the rising `rows`, the lesser first, and its entry. NaN if there is none."""
+        """For rising rows of one chromosome, each pair of places and its entry. NaN if there is none."""
         first, second = (side.astype(np.int32) for side in np.triu_indices(len(rows)))
         values, sites, repeats = np.full(len(first), np.nan), self.sites[rows], self._repeats[rows]
-        chrom_ends = sites.searchsorted(((sites >> _POSITION_BITS) + 1) << _POSITION_BITS)
         positions = sites & ((1 << _POSITION_BITS) - 1)
-        step = max(_CELLS_AT_ONCE // int(rows[-1] - rows[0] + 1), 1) if len(rows) else 1
+        step = max(_CELLS_AT_ONCE // int(rows[-1] - rows[0] + 1), 1)
         for start in range(0, len(rows), step):
             some = slice(start, start + step)
-            listed, cells = self._lists(rows[some], positions[chrom_ends[some] - 1])
+            listed, cells = self._lists(rows[some], int(positions[-1]))
             keys = (pc.list_parent_indices(listed).to_numpy() << _POSITION_BITS) + self._cast(
                 listed.flatten(), pa.int64()
             )
@@ -72,17 +73,17 @@ class CovarianceFile(Reopened):
             i, j = first[wanted], second[wanted]
             sought = ((i - start).astype(np.int64) << _POSITION_BITS) + positions[j]
             found = keys.searchsorted(sought) + repeats[j] - repeats[i] * (sites[i] == sites[j])
-            stored = (found < len(keys)) & (keys.take(found, mode="clip") == sought) & (j < chrom_ends[i])
+            stored = (found < len(keys)) & (keys.take(found, mode="clip") == sought)
             shifts = (cells.offsets.to_numpy() - listed.offsets.to_numpy())[i - start]
             text = cells.flatten().take((found + shifts)[stored])
             values[wanted][stored] = self._cast(pc.if_else(pc.equal(text, "NA"), "nan", text), pa.float64())
         return first, second, values
 
-    def _lists(self, rows: np.ndarray, last_positions: np.ndarray) -> tuple[pa.ListArray, pa.ListArray]:
-        """Each row's positions and values as text, at least as far as its last position."""
+    def _lists(self, rows: np.ndarray, last: int) -> tuple[pa.ListArray, pa.ListArray]:
+        """Each row's positions and values as text, at least as far as the position `last`."""
         listed, values = [], []
         with self._reading() as file:
-            for offset, last in zip(self._offsets[rows].tolist(), last_positions.tolist(), strict=True):
+            for offset in self._offsets[rows].tolist():
                 while (here := file.tell()) < offset and here >> 16 == offset >> 16:
                     if not file.readline() and file.tell() == here:  # cheaper than unpacking the block again
                         break

@@ -17,11 +17,14 @@ from fst.io.raremetal.pairing import pair_rows
 from fst.io.raremetal.scores import ScoreFile, read_scores, trait_name
 from fst.io.raremetal.trait import Model, add_binary_figures, describe_model
 from fst.io.study import FIGURES, Part
+from fst.meta.editing import completed
 from fst.meta.segments import NEIGHBOURS
 from fst.options.meta import MetaOptions
 
 _UNKNOWN = (".", "0")
-Pairs = tuple[np.ndarray, np.ndarray, np.ndarray]
+_NONE = np.empty(0, np.int32)
+Block = tuple[np.ndarray, tuple[np.ndarray, np.ndarray, np.ndarray]]
+Gaps = list[tuple[np.ndarray, np.ndarray]]
 
 
 class RaremetalStudy:
@@ -53,7 +56,7 @@ class RaremetalStudy:
             model.variance_scale / self._file.diagonal[self._rows[used]]
         )
         self._scales *= np.where(self._figures["minor_is_alt"], 1, -1)
-        self._waiting: dict[int, tuple[bytes, Pairs]] = {}  # by thread: `unstored` and `read` need the same
+        self._waiting: dict[int, tuple[bytes, list[Block]]] = {}  # by thread, from `unstored` for `read`
         _warn_of_header(scores, model, warn)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -66,30 +69,59 @@ class RaremetalStudy:
         return self._figures
 
     def read(self, trait: int, rows: np.ndarray) -> Part:
-        key, pairs = self._waiting.pop(get_ident(), (b"", None))
-        first, second, values = pairs if pairs and key == rows.tobytes() else self._pairs(rows)
-        stored = ~np.isnan(values)
+        key, blocks = self._waiting.pop(get_ident(), (b"", []))
+        blocks = blocks if key == rows.tobytes() else self._blocks(rows)
+        pieces = [(_NONE, _NONE, np.empty(0))]
+        for places, (first, second, values) in blocks:
+            stored = ~np.isnan(values)
+            pairs = first[stored], second[stored], values[stored]
+            if self._independent and not stored.all():
+                part = Part(self._figures[rows[places]], np.zeros((len(places), 1)), *pairs)
+                pairs = completed(part, _gaps(first[~stored], second[~stored]))[2:]
+            pieces.append((places[pairs[0]], places[pairs[1]], pairs[2]))
         return Part(
-            self._figures[rows], np.zeros((len(rows), 1)), first[stored], second[stored], values[stored]
+            self._figures[rows], np.zeros((len(rows), 1)), *map(np.concatenate, zip(*pieces, strict=True))
         )
 
-    def unstored(self, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        first, second, values = pairs = self._pairs(rows)
-        self._waiting[get_ident()] = rows.tobytes(), pairs
-        first, second = first[np.isnan(values)], second[np.isnan(values)]
-        if self._independent:
-            sites = self._file.sites[self._rows[rows]]
-            near = np.abs(sites[first] - sites[second]) <= NEIGHBOURS
-            first, second = first[near], second[near]
-        starts = np.flatnonzero(np.diff(first, prepend=-1))
-        return list(zip(first[starts, None], np.split(second, starts[1:]), strict=False))
+    def unstored(self, rows: np.ndarray) -> Gaps:
+        blocks, gaps, before = self._blocks(rows), [], _NONE
+        self._waiting[get_ident()] = rows.tobytes(), blocks
+        for places, (first, second, values) in blocks:
+            first, second = first[np.isnan(values)], second[np.isnan(values)]
+            if self._independent:
+                sites = self._file.sites[self._rows[rows[places]]]
+                near = sites[second] - sites[first] <= NEIGHBOURS
+                first, second = first[near], second[near]
+            elif len(before):
+                gaps.append((places, before))
+            gaps += [(places[later], places[earlier]) for later, earlier in _gaps(first, second)]
+            before = np.append(before, places)
+        return gaps
 
-    def _pairs(self, rows: np.ndarray) -> Pairs:
+    def _blocks(self, rows: np.ndarray) -> list[Block]:
+        """Distant groups of the varying rows, between which nothing is stored, and the pairs within each."""
         places = np.flatnonzero(self._rows[rows] >= 0).astype(np.int32)
         places = places[np.argsort(self._rows[rows[places]])]
-        first, second, values = self._file.pairs(self._rows[rows[places]])
-        scales = self._scales[rows[places]]
-        return places[first], places[second], values * scales[first] * scales[second]
+        in_file, blocks = self._rows[rows[places]], []
+        sites = self._file.sites[in_file]
+        reach = np.maximum.accumulate(np.maximum(self._file.last_sites[in_file], sites + NEIGHBOURS))
+        for group in np.split(places, np.flatnonzero(sites[1:] > reach[:-1]) + 1) if len(places) else []:
+            first, second, values = self._file.pairs(self._rows[rows[group]])
+            scales = self._scales[rows[group]]
+            blocks.append((group, (first, second, values * scales[first] * scales[second])))
+        return blocks
+
+
+def _gaps(earlier: np.ndarray, later: np.ndarray) -> Gaps:
+    """Pairs, as runs of later places that lack the same earlier ones."""
+    order, gaps = np.argsort(later, kind="stable"), Gaps()
+    places, starts = np.unique(later[order], return_index=True)
+    for place, lacking in zip(places, np.split(earlier[order], starts[1:]), strict=False):
+        if gaps and np.array_equal(gaps[-1][1], lacking):
+            gaps[-1] = np.append(gaps[-1][0], place), lacking
+        else:
+            gaps.append((np.array([place]), lacking))
+    return gaps
 
 
 def read_score_table(

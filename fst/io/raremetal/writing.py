@@ -19,7 +19,7 @@ _TEXT = pa.large_string()
 
 def write_indexed(path: Path, index: Path, pieces: Iterator[bytes]) -> None:
     """The first piece is the header."""
-    with pysam.BGZFile(str(path.absolute()), "wb", None) as file:
+    with pysam.BGZFile(str(path.absolute()), "wb1", None) as file:  # fast, and hardly larger
         file.write(header := next(pieces))
         for piece in pieces:
             file.write(piece)
