@@ -9,11 +9,12 @@ import pandas as pd
 import pyarrow as pa
 
 from fst.errors import InputError, examples
-from fst.io.delimited import plain_name
+from fst.io.delimited import MISSING, plain_name
 from fst.io.samples import FEMALE, ID_COLUMNS, UNKNOWN, Samples, plink_sexes
 from fst.io.table import Source, Table
 
 _NUMERIC_CODES = (-9999, -999, -99, -9)  # for a missing value
+_NO_SEX = ["0", "-9", "u", "unknown", "none", *map(str.lower, MISSING)]
 _PEDIGREE_COLUMNS = ("FID", "IID", "SID", "PAT", "MAT", "fatid", "matid")
 
 
@@ -109,19 +110,20 @@ class SampleTable:
         named = [name for name in self.table.names if plain_name(name) == "sex"]
         if not (column or named):
             return None
-        labels = self._without_codes(name := self.table.require(column) if column else named[0]).labels(name)
-        sexes = plink_sexes(labels)
-        others = labels[sexes == UNKNOWN].dropna()
-        zeros = others.isin(["0", "0.0"])
-        if not (sexes == FEMALE).any():
-            sexes[others.index[zeros]] = FEMALE
-        strays = others[~zeros & ~others.str.lower().isin(["-9", "u", "unknown"])]
-        if column and len(strays):
+        name = self.table.require(column) if column else named[0]
+        values = self._without_codes(name).columns[name].to_pandas()
+        places, distinct = pd.factorize(values, use_na_sentinel=False)
+        codes = pd.Series([str(code).strip().removesuffix(".0") for code in distinct])
+        sexes = plink_sexes(codes)
+        if FEMALE not in sexes:
+            sexes[codes == "0"] = FEMALE
+        strays = (sexes == UNKNOWN) & ~codes.str.lower().isin(_NO_SEX).to_numpy()
+        if column and strays.any():
             raise InputError(
                 f"{self.table.label}: column {name!r} must give sex as 1 and 2, 1 and 0, M and F, or male "
-                f"and female; it has {examples(strays.unique())}"
+                f"and female; it has {examples(codes[strays])}"
             )
-        return None if 2 * len(strays) > len(labels) else sexes
+        return None if strays[places].mean() > 0.1 else sexes[places]
 
 
 def read_phenotypes(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fst.errors import InputError, examples
-from fst.io.delimited import plain_name
+from fst.io.delimited import MISSING, plain_name
 from fst.io.table import Source, Table
 
 ID_COLUMNS = ("IID", "id", "sample", "sample_id", "eid")
@@ -26,7 +26,10 @@ class Samples:
     @classmethod
     def of(cls, table: Table, *id_columns: str) -> "Samples":
         column, family = table.require(*id_columns), table.find("FID")
-        families = pd.Index(table.labels(family).fillna(_NO_FAMILY)) if family not in (None, column) else None
+        families = None
+        if family and family != column:
+            stated = pd.Index(table.columns[family].to_pandas().astype("str").str.strip())
+            families = stated.where(stated.notna() & ~stated.isin(MISSING), _NO_FAMILY)
         return cls(table.label, pd.Index(table.text(column)), families)
 
     def __len__(self) -> int:

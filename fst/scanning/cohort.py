@@ -97,6 +97,10 @@ def _chosen(people: Samples, options: CohortOptions, record: Record) -> np.ndarr
                 )
             elif keep:
                 raise InputError(_none_shared(samples, people))
+            elif samples.families is not None and samples.families.isin(people.ids).any():
+                raise InputError(
+                    f"{samples.label} has IIDs where FIDs belong; give it a header that names IID"
+                )
             else:
                 record.warn(f"Nobody is removed: {_none_shared(samples, people)}.")
         if sources:

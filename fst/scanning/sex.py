@@ -84,7 +84,10 @@ def _sexes(
     if haploid.any():
         sexes[(sexes == UNKNOWN) & (tally.called > 0)] = FEMALE
     if not used:
-        record.warn("No file gives sex, so everyone counts as diploid on X. Name a column with --sex-column.")
+        if genotypes.variants.chrom.isin(["X", "Y"]).any():
+            record.warn(
+                "No file gives sex, so nobody counts as male on X or Y. Name a column with --sex-column."
+            )
         return sexes
     unknown, males, females = np.bincount(sexes, minlength=3)
     record.info(

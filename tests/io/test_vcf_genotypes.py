@@ -74,10 +74,14 @@ def test_filtered_records_and_placeholders_have_a_reason(opened):
     assert opened(*lines, ignore_filter=True).variants.excluded[0] == ""
 
 
-def test_a_pvar_has_a_filter_too(tmp_path, study):
-    path = study.write(tmp_path)["genotypes"].with_suffix(".pvar")
+def test_a_pvar_has_a_filter_too_and_the_reason_is_listed(tmp_path, study):
+    options = study.write(tmp_path)
+    path = options["genotypes"].with_suffix(".pvar")
     write_table(pd.read_csv(path, sep="\t").assign(FILTER=["PASS", ".", "q10;s50"] * 12), path)
-    assert open_genotypes(tmp_path / "study").variants.excluded.tolist() == ["", "", "failed_filter"] * 12
+    results = fst.scan(**options, out=tmp_path / "out")
+    dropped = pd.read_csv(tmp_path / "out.dropped.tsv", sep="\t")
+    assert set(dropped.id[dropped.reason == "failed_filter"]) == set(study.variants.id[2::3])
+    assert results.n_variants.sum() + len(dropped) == 36
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,12 @@ def test_a_keep_list_must_name_somebody(tmp_path, study):
         fst.scan(**study.write(tmp_path), keep=pd.DataFrame({"IID": ["7"]}))
 
 
+def test_a_remove_list_with_reasons_is_not_taken_for_fid_and_iid(tmp_path, study):
+    (tmp_path / "remove").write_text("0003 withdrawn\n")
+    with pytest.raises(fst.InputError, match="has IIDs where FIDs belong"):
+        fst.scan(**study.write(tmp_path), remove=tmp_path / "remove")
+
+
 def test_families_tell_equal_iids_apart(tmp_path, study, clean):
     options = study.write(tmp_path, write_bed)
     pheno = study.pheno.assign(FID=[f"F{i // 3}" for i in range(601)], IID=[str(i % 3) for i in range(601)])
