@@ -77,12 +77,7 @@ class Study:
                 return fit_logistic(values > 0, self.design)
         everyone = np.full(len(self.covariates), np.nan)
         everyone[self.design.used] = values
-        try:
-            return fit_null(everyone, self.covariates)
-        except UnfitTrait as problem:
-            raise InputError(
-                f"{len(values):,} samples are too few for {kind.name}: in one draw, {problem}"
-            ) from None
+        return fit_null(everyone, self.covariates)
 
 
 @dataclass(frozen=True)
@@ -148,7 +143,7 @@ class Panel:
         return means
 
     def draw(self, kind: TraitKind, means: np.ndarray, rng: np.random.Generator) -> list[NullModel]:
-        """A new trait, and each study's model of it."""
+        """A new trait, and each study's model. One that has none is left out, as from a meta-analysis."""
         genetic = None if self.polygenic is None else self.polygenic @ rng.standard_normal(len(self.used))
         models = []
         for study, own in zip(self.studies, kind.by_study(len(self.studies)), strict=True):
@@ -158,7 +153,13 @@ class Panel:
                 values = own.draw_heritable(
                     means[study.people], genetic[study.people], self.heritability, rng
                 )
-            models.append(study.fit(own, values, rng))
+            try:
+                models.append(study.fit(own, values, rng))
+            except UnfitTrait as problem:
+                if not models and study is self.studies[-1]:
+                    raise InputError(
+                        f"{len(values):,} samples are too few for {kind.name}: in one draw, {problem}"
+                    ) from None
         return models
 
     def expected(self, kind: TraitKind) -> tuple[list[NullModel], np.ndarray]:
@@ -166,12 +167,12 @@ class Panel:
         means = self.means(kind, self.predictor)
         weights, models = means * (1 - means) if kind.case_share else np.ones(len(means)), []
         related, rng = any(study.kinship for study in self.studies), np.random.default_rng(0)
-        pilots = [self.draw(kind, means, rng) for _ in range(_PILOTS * related)]
-        for k, study in enumerate(self.studies):
+        pilots = [model for _ in range(_PILOTS * related) for model in self.draw(kind, means, rng)]
+        for study in self.studies:
             own = weights[study.people]
             if study.kinship:
-                genetic, residual = np.mean([[*pilot[k].variance_components.values()] for pilot in pilots], 0)
-                tau = genetic / residual
+                fits = [model.variance_components for model in pilots if study.design.used[model.used].any()]
+                tau = sum(fit["genetic"] for fit in fits) / (sum(fit["residual"] for fit in fits) or 1)
                 scale = 1.0 if kind.case_share else 1 / (1 + tau)
                 models.append(model_at(study.design, study.kinship, own, tau, scale))
             else:

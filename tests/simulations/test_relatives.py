@@ -50,6 +50,14 @@ def test_studies_have_their_sizes_and_shares_and_are_added():
     np.testing.assert_allclose(tests.variants.z, (u / np.sqrt(cov.diagonal()))[given[tests.used]], atol=1e-5)
 
 
+def test_a_study_without_cases_is_left_out_of_that_draw():
+    panel = Panel.of(Origin("small", max_sets=1).load(None, 0, []), None, [1, 30], 0)
+    kind, rng = TraitKind.parse("binary:1e-9/0.1"), np.random.default_rng(0)
+    assert [model.n for model in panel.draw(kind, panel.means(kind, panel.predictor), rng)] == [1935]
+    with pytest.raises(fst.InputError, match="too few"):
+        panel.draw(kind, np.zeros(2000), rng)
+
+
 def test_splitting_a_sample_into_studies_costs_little_power():
     options = SMALL | {"replicates": 100, "alpha": 1e-3, "effect": 0.015}
     whole, split = (simulate_power(**options, studies=count).power for count in (1, 3))
