@@ -28,7 +28,7 @@ class Carriers(NamedTuple):
     def ploidies(self) -> Sequence[np.ndarray | None]:
         return self.ploidy or [None] * len(self.counts_alt)
 
-    def variant(self, j: int) -> tuple[np.ndarray, np.ndarray, bool]:
+    def variant(self, j: int | np.integer) -> tuple[np.ndarray, np.ndarray, bool]:
         entries = slice(self.starts[j], self.starts[j + 1])
         return self.samples[entries], self.copies[entries], self.counts_alt[j]
 

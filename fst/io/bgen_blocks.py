@@ -46,7 +46,7 @@ class BlockScanner:
             return self._zstd.decompress(block[4:], size, asbytes=True)
         try:
             return zlib_ng.decompress(block[4:], bufsize=size + 1)
-        except zlib_ng.error as error:
+        except zlib_ng.error as error:  # type: ignore[misc]
             raise ValueError(str(error)) from None
 
 
