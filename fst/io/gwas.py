@@ -31,7 +31,7 @@ _NAMES = {
 }
 _ALLELES = "ref/alt other_allele/effect_allele allele0/allele1 allele1/allele2 a2/a1 nea/ea"
 _ROLES = ("p", "mlog10p", "chrom", "pos", "variant", "ref", "alt")
-_NUMBERS = ("mlog10p", "pos", "beta", "se")  # p is read as text, since it may be below the smallest float
+_NUMBERS = {"mlog10p", "pos", "beta", "se"}
 _SITE = (
     r"^(?P<chrom>[^:_]+)[:_](?P<pos>[0-9]{1,12})"
     r"(?:[:_](?P<ref>[ACGTacgt]+)[:_/](?P<alt>[ACGTacgt]+))?(?:[:_].*)?$"
@@ -50,31 +50,36 @@ class Gwas:
         self._pairs = [pair.split("/") for pair in _ALLELES.split()]
         self._candidates |= {"ref": [ref for ref, _ in self._pairs], "alt": [alt for _, alt in self._pairs]}
         self._source, self._trait, self._given, self._test = source, trait, given, ""
-        first = next(self._batches(None, 1 << 16))
+        first = next(self._batches(None, 1 << 16, True))
         self.label, self.columns = first.label, self._recognised(first)
         self.counts: Counter[str] = Counter()
 
-    def read(self, choose: Chooser) -> pd.DataFrame:
+    def read(self, choose: Chooser, *, deep: bool = True) -> pd.DataFrame:
         """The rows that `choose` picks by chrom, pos and mlog10p, as a variant table with id and mlog10p.
 
-        Alleles are empty where the table has none.
+        Alleles are empty where the table has none. `deep` reads p as text, which is slower, since it
+        may be below the smallest float.
         """
         self.counts = Counter()
-        pieces = [self._chosen(table, choose) for table in self._batches(self.columns.values(), 1 << 25)]
+        pieces = [
+            self._chosen(table, choose) for table in self._batches(self.columns.values(), 1 << 25, deep)
+        ]
         return pd.concat(pieces, ignore_index=True)
 
     def _spellings(self, name: str) -> list[str]:
         return [*(f"{name}{mark}{self._trait}" for mark in "._" if self._trait), name]
 
-    def _batches(self, columns: Collection[str] | None, size: int) -> Iterator[Table]:
-        text = {plain_name(name) for role, name in self._given.items() if role not in _NUMBERS}
-        for role in self._candidates.keys() - set(_NUMBERS):
+    def _batches(self, columns: Collection[str] | None, size: int, deep: bool) -> Iterator[Table]:
+        numbers = _NUMBERS if deep else {*_NUMBERS, "p"}
+        text = {plain_name(name) for role, name in self._given.items() if role not in numbers}
+        for role in self._candidates.keys() - numbers:
             text |= {plain_name(s) for name in self._candidates[role] for s in self._spellings(name)}
-        known = [name for names in self._candidates.values() for name in names if len(name) > 1]
+        known = [name for names in self._candidates.values() for name in names]
+        given = set(map(plain_name, self._given.values()))
         pattern = re.compile(f"({'|'.join(map(re.escape, known))})([._].+)?")
 
         def is_header(names: set[str]) -> bool:
-            return sum(name in text or bool(pattern.fullmatch(name)) for name in names) > 1
+            return sum(name in given or bool(pattern.fullmatch(name)) for name in names) > 1
 
         expected = "a p-value, and a chromosome and position"
         return Table.batches(self._source, is_header, text, expected, columns=columns, size=size)

@@ -22,6 +22,7 @@ from fst.options.report import GwasOptions, LocusOptions
 from fst.options.sets import ScoreOptions
 from fst.report.figures import Figures
 from fst.scanning.record import Record
+from fst.scanning.set_scores import open_scores
 
 _TRACKS = 5
 _SAMPLE = 5000
@@ -62,7 +63,7 @@ def prioritize(
 
 
 def _analyse(gwas: Gwas, score_options: ScoreOptions, settings: LocusOptions, record: Record) -> Loci:
-    line = settings.line
+    line, opened = settings.line, open_scores(score_options)
     significant, loci = with_loci(gwas.read(lambda rows: rows.mlog10p.to_numpy() > line), settings.distance)
     step = gwas.counts["rows"] // _SAMPLE + 1
     _describe(gwas, significant, loci, settings, record)
@@ -77,8 +78,8 @@ def _analyse(gwas: Gwas, score_options: ScoreOptions, settings: LocusOptions, re
         chosen[match_spans(windows.chrom, windows.start.to_numpy(), windows.end.to_numpy(), rows)[1]] = True
         return chosen & (rows.mlog10p.to_numpy() <= line)
 
-    variants = pd.concat([significant, gwas.read(others)], ignore_index=True)
-    values = scores_of(variants, len(significant), score_options, record)
+    variants = pd.concat([significant, gwas.read(others, deep=False)], ignore_index=True)
+    values = scores_of(variants, len(significant), opened, score_options, record)
     if unknown := [name for name in settings.tracks if name not in values]:
         raise InputError(f"there is no score {unknown[0]!r} to draw; there are {examples(values, 20)}")
     limits = cutoffs(values, variants.pos % step == 0, settings.min_score, record.info)

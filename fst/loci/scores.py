@@ -7,17 +7,16 @@ import pandas as pd
 
 from fst.association.weights import from_phred
 from fst.errors import InputError, examples
-from fst.io.scores import look_up_scores, read_score_table
+from fst.io.scores import ScoreFiles, look_up_scores, named
 from fst.options.sets import ScoreOptions
 from fst.scanning.record import Record
 
 _SUBSTITUTIONS = pd.DataFrame(combinations("ACGT", 2), columns=["ref", "alt"])
-_FEWEST_SCORED = 0.05
 _NO_CLASS = "^joint_0+$"  # among MACIE's outputs
 
 
 def scores_of(
-    variants: pd.DataFrame, significant: int, options: ScoreOptions, record: Record
+    variants: pd.DataFrame, significant: int, opened: list[ScoreFiles], options: ScoreOptions, record: Record
 ) -> pd.DataFrame:
     """A column per score. The first rows are the `significant` ones.
 
@@ -32,15 +31,18 @@ def scores_of(
         guesses = variants[bare].drop(columns=["ref", "alt"]).merge(_SUBSTITUTIONS, how="cross")
         variants = pd.concat([variants[~bare], guesses], ignore_index=True)
     blocks = []
-    for source in options.scores:
-        table = read_score_table(source)
-        found = look_up_scores(table, variants, record.warn)
-        values = from_phred(found.values) if options.phred else found.values
-        blocks.append(pd.DataFrame(values.T, columns=found.names).groupby(variants.row).max())
+    for files in opened:
+        found = look_up_scores(files, variants, record.warn)
+        scaled = np.isin(found.names, named(found.names, ["*"] if options.phred else options.phred_columns))
+        found.values[scaled] = from_phred(found.values[scaled])
+        blocks.append(pd.DataFrame(found.values.T, columns=found.names).groupby(variants.row).max())
         matched = int(blocks[-1][:significant].notna().any(axis=1).sum())
-        summary = f"{table.label} has scores for {matched:,} of the {significant:,} significant variants"
-        if matched < _FEWEST_SCORED * significant:
-            raise InputError(f"{summary}; are the genome build and the variant names the same?")
+        summary = f"{files.label} has scores for {matched:,} of the {significant:,} significant variants"
+        if matched < options.min_score_coverage * significant:
+            raise InputError(
+                f"{summary}; are the genome build and the variant names the same? "
+                "If so, lower --min-score-coverage"
+            )
         (record.warn if matched < significant / 2 else record.info)(f"Scores: {summary}.")
     scores = pd.concat(blocks, axis=1).reset_index(drop=True)
     if len(clashes := scores.columns[scores.columns.duplicated()]):

@@ -96,5 +96,7 @@ def _has_rows(path: Path) -> bool:
 def _column(table: Table, name: str) -> object:
     if plain_name(name) not in _TEXT:
         return table.numbers(name) if table.is_numeric(name) else table.labels(name)
-    values = table.columns[name].to_pandas() if plain_name(name) in _NAMES else table.labels(name)
+    values = table.columns[name].to_pandas()
+    if plain_name(name) not in _NAMES:
+        values = values.mask(values.isin(["NA", ""]))
     return values.str.replace(_PROTECTED, r"\1", regex=True) if values.str.startswith("'").any() else values
