@@ -54,16 +54,18 @@ def test_pairs_that_the_summary_lacks_are_not_made_up(tmp_path):
 
 def test_the_command_writes_indexed_files(tmp_path):
     consortium = Consortium(tmp_path, [400], missing=0)
+    ((u, cov),), _ = consortium.dense(range(12))
+    copies, signs = consortium.members[0].g[:, 2].sum(), np.where(np.arange(12) == 4, -1, 1)
+    consortium.members[0].swap([4])
     command = [sys.executable, "-m", "fst", "export", consortium.summarize()[0], "--out", tmp_path / "x"]
     run = subprocess.run([*command, "--trait", "ldl"], capture_output=True, text=True, check=True)
     assert "test only these sets" in run.stderr and len(list(tmp_path.glob("x.*"))) == 4
-    ((u, cov),), _ = consortium.dense(range(12))
     with pysam.TabixFile(str(tmp_path / "x.LDL.MetaScore.assoc.gz")) as scores:
         (row,) = (line.split("\t") for line in scores.fetch("1", 119, 120))
     genotypes = np.array(row[9:12], int)
-    assert genotypes.sum() == 400 and genotypes @ [0, 1, 2] == consortium.members[0].g[:, 2].sum()
+    assert genotypes.sum() == 400 and genotypes @ [0, 1, 2] == copies
     np.testing.assert_allclose(np.array(row[12:14], float), [u[2], cov[2, 2] ** 0.5], rtol=1e-5)
     with pysam.TabixFile(str(tmp_path / "x.LDL.MetaCov.assoc.gz")) as covariances:
         (row,) = (line.split("\t") for line in covariances.fetch("1", 119, 120))
     assert row[:4] == ["1", "120", "210", "10"]
-    np.testing.assert_allclose(400 * np.array(row[5].split(","), float), cov[2, 2:], atol=1e-5)
+    np.testing.assert_allclose(400 * np.array(row[5].split(","), float), (signs * cov[2])[2:], atol=1e-5)

@@ -71,6 +71,7 @@ def read_scores(path: Path) -> ScoreFile:
                 sep=separator,
                 names=range(len(names)),
                 usecols=list(places),
+                index_col=False,
                 dtype=str,
                 na_filter=False,
                 quoting=csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL,
@@ -82,7 +83,9 @@ def read_scores(path: Path) -> ScoreFile:
                 if len(cells):
                     batches.append(_parse(Table(str(path), pa.Table.from_pandas(cells), separator, rows)))
                     rows += len(cells)
-        except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
+        except InputError:
+            raise
+        except ValueError as error:
             raise unreadable(path, error) from None
     if not rows:
         raise InputError(f"{path} has no rows")

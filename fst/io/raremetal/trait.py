@@ -43,8 +43,8 @@ def describe_model(scores: ScoreFile) -> Model:
         kind = "a linear mixed model" if header.related else "a linear model with covariates"
         raise InputError(
             f"{scores.path} has {trait.cases:,} cases and {n - trait.cases:,} controls under {kind}. "
-            "Its scores do not tell the carriers' risks, without which so unbalanced a study's p-values are "
-            "far too small; summarise it with `fst summarize`, or with rvtests' logistic model"
+            "Its scores do not tell the carriers' risks, without which so unbalanced a study cannot be "
+            "corrected; summarise it with `fst summarize`, or with rvtests' logistic model"
         )
     return model
 
