@@ -16,10 +16,10 @@ from fst.io.bgzf import require_whole
 from fst.io.delimited import _whole_lines
 from fst.io.table import Table
 
-CHUNK = 1 << 24
+_CHUNK, _SAMPLE = 1 << 24, 200
 
 
-def text_chunks(path: Path, size: int | None = CHUNK) -> Iterator[bytes]:
+def text_chunks(path: Path, size: int | None = _CHUNK) -> Iterator[bytes]:
     """The content in pieces of whole lines."""
     require_whole(path)
     return filter(None, _whole_lines(path, size))
@@ -55,10 +55,10 @@ class Lines:
         lines = next(cls.batches(path, None), None)
         if lines is None:
             raise InputError(f"{path} is empty")
-        return lines
+        return lines.plain()
 
     @classmethod
-    def batches(cls, path: Path, size: int | None = CHUNK) -> Iterator["Lines"]:
+    def batches(cls, path: Path, size: int | None = _CHUNK) -> Iterator["Lines"]:
         before = 0
         for data in text_chunks(path, size):
             text = pc.ascii_trim(split_lines(data, path), " \t,;\x1a")
@@ -78,9 +78,20 @@ class Lines:
     def replacing(self, old: str, new: str) -> "Lines":
         return replace(self, text=pc.replace_substring(self.text, old, new))
 
+    def plain(self) -> "Lines":
+        """Without the quotes that R adds, and with tabs where a spreadsheet put semicolons or commas."""
+        lines = self.replacing('"', "") if self.all_match('"', 1) else self
+        for mark in ";,":
+            if lines.all_match(f"^[^\\t ]*{mark}[^\\t]*$", _SAMPLE) and not lines.all_match(" ", _SAMPLE):
+                return lines.replacing(mark, "\t")
+        return lines
+
+    def all_match(self, pattern: str, most: int | None = None) -> bool:
+        return bool(flags(pc.match_substring_regex(self.text[:most], pattern)).all())
+
     def by_tabs(self) -> "Lines":
         """For formats whose fields may hold spaces, where every line has a tab."""
-        return replace(self, separator="\t") if flags(pc.match_substring(self.text, "\t")).all() else self
+        return replace(self, separator="\t") if self.all_match("\t") else self
 
     @cached_property
     def fields(self) -> pa.Array:

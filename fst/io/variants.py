@@ -23,6 +23,7 @@ _CHROMOSOME_CODES = {
     "26": "MT",
     "M": "MT",
 }
+_LAST_BASE = (1 << 40) - 1
 _KEY = r"^(?P<chrom>.+?)[:_-](?P<pos>\d{1,12})[:_-](?P<ref>[^:_/>-]+|-)[:_/>-](?P<alt>[^:_/]+)$"
 
 
@@ -132,12 +133,15 @@ def match_alleles(query: pd.DataFrame, variants: pd.DataFrame) -> Matches:
 def match_spans(chrom: pd.Series, start: np.ndarray, end: np.ndarray, variants: pd.DataFrame) -> Matches:
     """The variants with start < pos <= end, which is what a BED interval means."""
     ours, theirs = (codes << 40 for codes in _shared_codes(chrom, variants.chrom))
-    return _pairs_between(ours + start + 1, ours + end, theirs + variants.pos.to_numpy())
+    return _pairs_between(ours + np.maximum(start, -1) + 1, ours + np.minimum(end, _LAST_BASE), theirs + variants.pos.to_numpy())
 
 
 def _shared_codes(first: pd.Series, second: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    codes = pd.factorize(pd.concat([first, second], ignore_index=True))[0].astype(np.int64)
-    return codes[: len(first)], codes[len(first) :]
+    """Numbers for the values of the first; the second's other values get -1."""
+    ours, theirs = (pa.chunked_array([pa.array(side.astype("str"))]) for side in (first, second))
+    coded = ours.combine_chunks().dictionary_encode(null_encoding="encode")
+    found = pc.index_in(theirs, coded.dictionary).fill_null(-1)
+    return coded.indices.to_numpy().astype(np.int64), found.to_numpy().astype(np.int64)
 
 
 def equal_pairs(query: np.ndarray, keys: np.ndarray) -> Matches:
@@ -146,7 +150,8 @@ def equal_pairs(query: np.ndarray, keys: np.ndarray) -> Matches:
 
 def _pairs_between(low: np.ndarray, high: np.ndarray, keys: np.ndarray) -> Matches:
     order = np.argsort(keys, kind="stable")
-    first = np.searchsorted(keys[order], low)
-    counts = np.maximum(np.searchsorted(keys[order], high, side="right") - first, 0)
+    keys = keys[order]
+    first = np.searchsorted(keys, low)
+    counts = np.maximum(np.searchsorted(keys, high, side="right") - first, 0)
     rows = np.repeat(np.arange(len(low)), counts)
     return rows, order[np.arange(len(rows)) + (first - np.cumsum(counts) + counts)[rows]]

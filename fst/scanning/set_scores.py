@@ -63,9 +63,7 @@ def attach_scores(
     names: list[str] = []
     blocks = []
     for files in opened:
-        scores = look_up_scores(
-            files, variants, record.warn, threads=min(thread_count(threads), _MOST_THREADS)
-        )
+        scores = scaled_scores(files, options, variants, record, threads)
         _report(files.label, scores, options.min_score_coverage, record)
         names += scores.names
         if clashes := [name for name, count in Counter(names).items() if count > 1]:
@@ -73,16 +71,28 @@ def attach_scores(
                 f"more than one score table has {examples(clashes)}; give each score its own name, "
                 "or name the parts of one table with a pattern such as 'scores_chr*.tsv.gz'"
             )
-        scaled = set(scores.names if options.phred else named(scores.names, options.phred_columns))
-        for name, values in zip(scores.names, scores.values, strict=True):
-            if name in scaled:
-                try:
-                    values[:] = from_phred(values)
-                except InputError as error:
-                    raise InputError(f"{error}, of {name!r}; name the others with --phred-columns") from None
         blocks.append(scores.values)
     values = blocks[0] if len(blocks) == 1 else np.vstack(blocks)
     return SetScores(pd.Index(names, dtype=object), values, (np.cumsum(is_used) - 1)[plan.variants])
+
+
+def scaled_scores(
+    files: ScoreFiles,
+    options: ScoreOptions,
+    variants: pd.DataFrame,
+    record: Record,
+    threads: int | None = None,
+) -> Scores:
+    """Of one of the things that `open_scores` returns, with PHRED scores as percentiles."""
+    scores = look_up_scores(files, variants, record.warn, threads=min(thread_count(threads), _MOST_THREADS))
+    scaled = set(scores.names if options.phred else named(scores.names, options.phred_columns))
+    for name, values in zip(scores.names, scores.values, strict=True):
+        if name in scaled:
+            try:
+                values[:] = from_phred(values)
+            except InputError as error:
+                raise InputError(f"{error}, of {name!r}; name the others with --phred-columns") from None
+    return scores
 
 
 def _report(label: str, scores: Scores, least_share: float, record: Record) -> None:

@@ -2,6 +2,7 @@ import pysam
 import pytest
 
 import fst
+from tests.helpers import assert_same
 from tests.io.set_files import Planned, catalog_of
 
 # Gene P is on the plus strand of chromosome 1, at 200-400, and M on the minus strand at 300-500.
@@ -23,7 +24,7 @@ def rows(attributes, chrom="chr1", kinds=("gene", "mRNA", "exon")):
 
 
 def gtf(kind, name, biotype):
-    return f'gene_id "ID{name}"; havana_gene "x"; gene_biotype "{biotype}"; gene_name "{name}";'
+    return f'gene_id "ID{name}"; product "a variant of a gene here"; gene_biotype "{biotype}"; gene_name "{name}";'
 
 
 def gff3(kind, name, biotype):
@@ -163,3 +164,27 @@ def test_canonical_transcripts_and_numbered_alleles(tmp_path):
 def test_bad_gene_files_name_the_cause(tmp_path, options, message):
     with pytest.raises(fst.InputError, match=message):
         Planned(tmp_path, **options)
+
+
+def test_an_annotated_vcf_is_genotypes_sets_and_scores_at_once(tmp_path, study):
+    arguments = study.write(tmp_path) | {"scores": study.scores.drop(columns="brain")}
+    study.sets["label"] = ["missense", "synonymous"] * 18
+    expected = fst.scan(**arguments | {"sets": study.sets}, masks="missense")
+    lines = [
+        vcf("CSQ", "Format: Allele|Consequence|SYMBOL|liver")
+        .removesuffix("\n")
+        .replace("##contig=<ID=chr1>", '##FORMAT=<ID=GT,Number=1,Type=String,Description="Call">')
+        + "\t".join(["", "FORMAT", *study.pheno.IID])
+    ]
+    for site, member, column in zip(
+        study.scores.itertuples(), study.sets.itertuples(), study.g.T, strict=True
+    ):
+        calls = "\t".join({0: "0/0", 1: "0/1", 2: "1/1"}.get(copies, "./.") for copies in column)
+        info = f"CSQ=G|{member.label}|{member.set}|{site.liver}"
+        lines.append(f"{site.chrom}\t{site.pos}\t.\tA\tG\t.\tPASS\t{info}\tGT\t{calls}")
+    (path := tmp_path / "cohort.vcf").write_text("\n".join(lines) + "\n")
+    files = dict.fromkeys(["genotypes", "sets", "scores"], path)
+    assert_same(fst.scan(**arguments | files, masks="missense", score_columns="liver"), expected)
+    (bed := tmp_path / "x.bed").write_text("chr2 0 999 B\n")
+    for options in ({"sets": bed}, {"sets": None, "window": "1kb,1kb"}):
+        assert set(fst.scan(**arguments | {"genotypes": path} | options).n_variants) == {12}

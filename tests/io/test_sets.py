@@ -43,6 +43,13 @@ def test_every_format_gives_the_same_sets(tmp_path, name, saved):
     assert planned.plan.masks == {}
 
 
+@pytest.mark.parametrize("separator", [" ", ",", ";"])
+@pytest.mark.parametrize("name", ["SAIGE", "GMMAT", "SKAT", "annotations", "set list"])
+def test_quotes_from_r_and_separators_from_spreadsheets(tmp_path, name, separator):
+    rows = (separator.join(f'"{cell}"' for cell in line.split()) for line in FORMATS[name].splitlines())
+    assert Planned(tmp_path, sets="\n".join(rows)).sets() == SETS
+
+
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_cut_compressed_file_is_refused(tmp_path, name):
     path = tmp_path / "sets.gz"
@@ -124,6 +131,10 @@ def test_a_variant_with_several_labels_counts_once(tmp_path, masks):
 def test_the_label_all_and_a_misspelt_one(tmp_path):
     planned = Planned(tmp_path, sets=FORMATS["SAIGE"], masks="all,lof:LoF")
     assert planned.sets("all") == SETS
+    assert (
+        "only in case are not in it: 'LOF'"
+        in Planned(tmp_path, sets="rs1 A lof\nrs2 A LOF\n", masks="lof").log()
+    )
     assert "Mask lof:LoF: no variant has 'LoF'; the labels are 'lof', 'syn'" in planned.log()
 
 

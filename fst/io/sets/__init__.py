@@ -15,7 +15,7 @@ from fst.io.sets.genes import read_gff, read_refflat
 from fst.io.sets.listing import Listing
 from fst.io.sets.masks import read_masks
 from fst.io.sets.pathways import with_pathways
-from fst.io.sets.recognise import TABLE, VCF, recognise
+from fst.io.sets.recognise import GFF, TABLE, VCF, recognise
 from fst.io.sets.regions import read_bed, widened
 from fst.io.sets.tables import read_frequencies, read_set_table, read_weights
 from fst.io.table import Source
@@ -23,7 +23,7 @@ from fst.options.sets import SetOptions, base_counts, matching_files
 
 __all__ = ["Listing", "read_sets"]
 
-_GENE_READERS = {"GTF or GFF3": read_gff, "refFlat": read_refflat}
+_GENE_READERS = {GFF: read_gff, "refFlat": read_refflat}
 _LINE_READERS: dict[str, Callable[[Lines], Listing]] = {
     "SAIGE": groups.read_saige,
     "GMMAT": groups.read_gmmat,

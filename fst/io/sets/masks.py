@@ -50,6 +50,10 @@ def mask_members(masks: dict[str, list[str]], labels: pd.Series, warnings: list[
             warnings.append(
                 f"Mask {name}: no variant has {examples(unknown)}; the labels are {examples(known, 20)}."
             )
+    asked = {label for union in masks.values() for label in union}
+    folded = {label.casefold() for label in asked}
+    if others := [label for label in known if label not in asked and label.casefold() in folded]:
+        warnings.append(f"Labels that differ from a mask's only in case are not in it: {examples(others)}.")
     if not table.any():
         has = f"their labels are {examples(known, 20)}" if known else "these sets have no labels"
         raise InputError(f"no variant is in any of the masks {examples(masks)}; {has}")

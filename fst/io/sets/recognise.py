@@ -11,24 +11,25 @@ from fst.io.sets.tables import EXPECTED, is_set_header
 from fst.io.table import Table
 from fst.io.vcf_info import is_sites_file
 
+TABLE, VCF, GFF = "table", "annotated VCF", "GTF or GFF3"
 _SAMPLE_BYTES, _SAMPLE_LINES = 1 << 16, 200
 _CHROM = r"(chr\S+|\d{1,2}|[XYM]|MT|XY)"
 _VARIANT = r"(rs\d+|[^\s,]+[:_-]\d+[:_-][ACGTN*<DI-][^\s,]*|[^\s,]+:\d+)"
+_POS = r"\d[\d.e+]*"  # R writes 1e+05
 _ALLELE = r"([ACGTN*DI-]+|<\S+>)"
 # What most lines look like once single spaces separate their fields. The first format that fits is taken.
 _SHAPES = {
-    "GTF or GFF3": r"\S+ .+ \d+ \d+ \S+ [-+.?] [012.]( .*)?",
+    GFF: r"\S+ .+ \d+ \d+ \S+ [-+.?] [012.]( .*)?",
     "refFlat": r"\S+ \S+ \S+ [-+]( \d+){5} [\d,]+ [\d,]+",
     "SAIGE": r"\S+ (var|anno|weight)( .*)?",
-    "GMMAT": rf"\S+ \S+ \d[\d.e+]* {_ALLELE} {_ALLELE} \S+",
+    "GMMAT": rf"\S+ \S+ {_POS} {_ALLELE} {_ALLELE} \S+",
     "EPACTS with positions": rf"\S+ \S+ \d+ \d+ {_VARIANT}( .*)?",
-    "regenie set list": rf"\S+ {_CHROM} \d+ {_VARIANT}(,.*)?|(?!{_CHROM} )\S+ {_CHROM} \d+ \S+",
-    "BED": rf"{_CHROM} \d+ \d+( .*)?",
+    "regenie set list": rf"\S+ {_CHROM} {_POS} {_VARIANT}([, ].*)?|(?!{_CHROM} )\S+ {_CHROM} {_POS} \S+",
+    "BED": rf"{_CHROM} {_POS} {_POS}( .*)?",
     "RAREMETAL, EPACTS or SAIGE one-line": rf"\S+( {_VARIANT})+",
     "regenie annotation": rf"{_VARIANT} (?!{_VARIANT} )\S+( \S+)+",
     "SKAT SetID": r"\S+ \S+",
 }
-TABLE, VCF = "table", "annotated VCF"
 
 
 def recognise(path: Path) -> str:
@@ -37,24 +38,36 @@ def recognise(path: Path) -> str:
         return TABLE
     if is_sites_file(path):
         return VCF
-    if _has_header(path):
+    sample, suffixes = _sample(path), [suffix.lower() for suffix in path.suffixes[-2:]]
+    shape = next((name for name, pattern in _SHAPES.items() if _most_fit(pattern, sample)), None)
+    if shape != GFF and _has_header(path):  # a gene's attributes may hold the words of a header
         return TABLE
-    lines = next(Lines.batches(path, _SAMPLE_BYTES), None)
-    if lines is None:
-        raise InputError(f"{path} is empty")
-    texts = (text for text in lines.text[:_SAMPLE_LINES].to_pylist() if not re.match(BED_SETTINGS, text))
-    sample = [" ".join(field[:200] for field in text.split(None, 20)[:20]) for text in texts]
-    if ".bed" in (suffix.lower() for suffix in path.suffixes[-2:]):
+    if ".bed" in suffixes:
         return "BED"
-    if ".gmt" in (suffix.lower() for suffix in path.suffixes):
+    if ".gmt" in suffixes:
         raise InputError(f"{path} lists pathways; give it as --pathways, and the genes' variants as --sets")
-    for name, shape in _SHAPES.items():
-        if 2 * sum(bool(re.fullmatch(shape, line, re.IGNORECASE)) for line in sample) > len(sample):
-            return name
+    if shape:
+        return shape
+    if next(Lines.batches(path, _SAMPLE_BYTES), None) is None:
+        raise InputError(f"{path} is empty")
     raise InputError(
         f"cannot tell the format of {path}, which starts {examples(sample[:1])}. A table needs a header with "
         f"{EXPECTED}; give regenie's files as --anno-file and --set-list, and name a BED file *.bed"
     )
+
+
+def _sample(path: Path) -> list[str]:
+    """The first fields of the first lines, if they can be read."""
+    with suppress(InputError):
+        for lines in Lines.batches(path, _SAMPLE_BYTES):
+            texts = lines.plain().text[:_SAMPLE_LINES].to_pylist()
+            rows = (text.split(None, 20)[:20] for text in texts if not re.match(BED_SETTINGS, text))
+            return [" ".join(field[:200] for field in row) for row in rows]
+    return []
+
+
+def _most_fit(pattern: str, sample: list[str]) -> bool:
+    return 2 * sum(bool(re.fullmatch(pattern, line, re.IGNORECASE)) for line in sample) > len(sample)
 
 
 def _has_header(path: Path) -> bool:

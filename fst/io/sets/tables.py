@@ -42,7 +42,7 @@ def read_set_table(source: Source, options: SetOptions) -> Listing:
     if _has_alleles(names) and "variant" not in names:
         keys = pd.DataFrame({"chrom": table.text(*_CHROM), "pos": table.integers(*_POS)})
         variants = variant_keys(keys.assign(ref=table.text("ref"), alt=table.text("alt")))
-    elif "variant" in names or not _has(names, _CHROM, _START, _END):
+    elif _has(names - {"id"}, _SET, _VARIANT) or not _has(names, _CHROM, _START, _END):
         variants = table.text(*_VARIANT)
     else:
         sets = table.text(name) if (name := table.find(*_SET, "name", "id")) else None
