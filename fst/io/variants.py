@@ -133,7 +133,9 @@ def match_alleles(query: pd.DataFrame, variants: pd.DataFrame) -> Matches:
 def match_spans(chrom: pd.Series, start: np.ndarray, end: np.ndarray, variants: pd.DataFrame) -> Matches:
     """The variants with start < pos <= end, which is what a BED interval means."""
     ours, theirs = (codes << 40 for codes in _shared_codes(chrom, variants.chrom))
-    return _pairs_between(ours + np.maximum(start, -1) + 1, ours + np.minimum(end, _LAST_BASE), theirs + variants.pos.to_numpy())
+    return _pairs_between(
+        ours + np.maximum(start, -1) + 1, ours + np.minimum(end, _LAST_BASE), theirs + variants.pos.to_numpy()
+    )
 
 
 def _shared_codes(first: pd.Series, second: pd.Series) -> tuple[np.ndarray, np.ndarray]:

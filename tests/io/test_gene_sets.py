@@ -24,7 +24,7 @@ def rows(attributes, chrom="chr1", kinds=("gene", "mRNA", "exon")):
 
 
 def gtf(kind, name, biotype):
-    return f'gene_id "ID{name}"; product "a variant of a gene here"; gene_biotype "{biotype}"; gene_name "{name}";'
+    return f'gene_id "ID{name}"; note "a gene variant x"; gene_biotype "{biotype}"; gene_name "{name}";'
 
 
 def gff3(kind, name, biotype):
