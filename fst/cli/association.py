@@ -20,7 +20,10 @@ from fst.options.work import WorkOptions
 Out = Annotated[
     str, option("PREFIX", "Writes PREFIX.tsv, PREFIX.dropped.tsv, PREFIX.log and the hits' details.")
 ]
-Studies = Annotated[list[Path], typer.Argument(metavar="STUDY...", help="The studies' summary files.")]
+Studies = Annotated[
+    list[Path],
+    typer.Argument(metavar="STUDY...", help="Summaries, or RAREMETAL score files or lists of them."),
+]
 
 
 @with_groups(

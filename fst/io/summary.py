@@ -21,7 +21,7 @@ ROW = np.dtype([*FIGURES.descr, ("pairs", "<u4")])
 _TEXT_COLUMNS = ("chrom", "ref", "alt", "id")
 _CHUNK_BYTES = 1 << 15
 _FLUSH_BYTES = 1 << 24
-CACHE_BYTES = 3 * _CHUNK_BYTES  # per dataset; enough for sets that are read in the file's order
+_CACHE_BYTES = 3 * _CHUNK_BYTES  # per dataset; enough for sets that are read in the file's order
 
 
 class TraitSegment(NamedTuple):
@@ -145,12 +145,15 @@ class _Slices:
 class SummaryFile:
     """A `Study`."""
 
-    def __init__(self, path: Path, cache_bytes: int = CACHE_BYTES) -> None:
+    def __init__(self, path: Path, cache_bytes: int = 1 << 28) -> None:
+        """`cache_bytes` is the most that it may keep of what it has unpacked."""
         self.paths, self._cache_bytes = [path], cache_bytes
-        self._file = open_hdf5(path, KIND, VERSION, rdcc_nbytes=cache_bytes, rdcc_nslots=17)
+        with open_hdf5(path, KIND, VERSION) as file, self._reading():
+            self.traits = _traits(file)
+        each = min(cache_bytes // (3 * len(self.traits)), _CACHE_BYTES)
+        self._file = open_hdf5(path, KIND, VERSION, rdcc_nbytes=each, rdcc_nslots=17)
         self._opened: dict[int, tuple[np.ndarray, _Slices, _Slices, _Slices]] = {}
         with self._reading():
-            self.traits = _traits(self._file)
             self._starts = _starts(self._file["segments/variants"])
             self._partner_starts = _starts(self._file["segments/partners"])
             self._partners = _Slices(self._file["partners"])

@@ -11,7 +11,7 @@ import numpy as np
 from fst.errors import InputError, examples
 from fst.io.raremetal.files import score_files, short_name
 from fst.io.study import Study, StudyTrait
-from fst.io.summary import CACHE_BYTES, SummaryFile
+from fst.io.summary import SummaryFile
 from fst.meta.alignment import Alignment, Link
 from fst.options.meta import MetaOptions
 
@@ -39,9 +39,8 @@ def open_studies(paths: Sequence[Path], options: MetaOptions, warn: Callable[[st
     resolved = [path.resolve() for path, _ in files]
     if repeated := [path for i, (path, _) in enumerate(files) if resolved[i] in resolved[:i]]:
         raise InputError(f"the same study is given twice: {repeated[0]}")
-    cache_bytes = CACHE_BYTES if len(files) * 12 * CACHE_BYTES < _ALL_CACHES else 0
-    summaries = {path: SummaryFile(path, cache_bytes) for path, name in files if name is None}
-    others = _read_score_table({path: name for path, name in files if name}, bool(summaries), options, warn)
+    summaries = {path: SummaryFile(path, _ALL_CACHES // len(files)) for path, name in files if name is None}
+    others = _open_score_files({path: name for path, name in files if name}, bool(summaries), options, warn)
     return [summaries.get(path) or others[path] for path, _ in files]
 
 
@@ -51,16 +50,16 @@ def located(path: Path) -> Path:
     return summary if not path.is_file() and summary.is_file() else path
 
 
-def _read_score_table(
+def _open_score_files(
     named_by: dict[Path, Path], beside_summaries: bool, options: MetaOptions, warn: Callable[[str], None]
 ) -> dict[Path, Study]:
     if not named_by:
         if given := options.changed_for_score_files():
             raise InputError(f"{given[0]} is for RAREMETAL score files, and none of the studies is one")
         return {}
-    from fst.io.raremetal.study import read_score_table  # pysam is slow to import
+    from fst.io.raremetal.study import open_score_files  # pysam is slow to import
 
-    studies = read_score_table(list(named_by), beside_summaries, options, warn)
+    studies = open_score_files(list(named_by), beside_summaries, options, warn)
     for study, name in zip(studies, named_by.values(), strict=True):
         study.paths += [name] if name.is_file() and name not in study.paths else []
     return dict(zip(named_by, studies, strict=True))

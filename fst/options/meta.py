@@ -21,7 +21,7 @@ class MetaOptions(Group):
     cov_files: str | PathLike[str] | None = file("Lists their covariance files, if not beside them.")
     min_call_rate: float = value(float, 0.95, "RATE", "A score file is left out at a lower call rate.")
     min_hwe_p: float = value(float, 1e-5, "P", "Likewise at a lower Hardy-Weinberg p-value.")
-    assume_independent: bool = flag("Fill in pairs over 500 kb apart that a covariance file lacks.")
+    assume_independent: bool = flag("Fill in the covariances over 500 kb apart that a study lacks.")
 
     def check(self) -> None:
         require_choice("kind of effects", self.effects, ("common", "study"))
@@ -33,5 +33,5 @@ class MetaOptions(Group):
     def changed_for_score_files(self) -> list[str]:
         """The options that summaries have no use for, if they are given."""
         default = MetaOptions()
-        options = ("file_traits", "cov_files", "min_call_rate", "min_hwe_p", "assume_independent")
+        options = ("file_traits", "cov_files", "min_call_rate", "min_hwe_p")
         return [f"--{o.replace('_', '-')}" for o in options if getattr(self, o) != getattr(default, o)]

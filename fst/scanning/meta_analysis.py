@@ -98,7 +98,7 @@ def meta_analyze(
             sites,
             groups,
             named.index.to_numpy(int),
-            bool(set_options.pathways),
+            bool(set_options.pathways or meta.assume_independent),
         )
         _describe_traits(source, record)
         _name_redundant(source, named, record)

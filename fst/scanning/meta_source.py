@@ -115,7 +115,7 @@ class MetaSource:
     sites: np.ndarray  # each one's chromosome and position, as one rising number
     groups: np.ndarray | None
     conditioning: np.ndarray  # rows of the catalog
-    pathways: bool
+    fills_distant: bool  # whether pairs that are far apart need no stored covariance
 
     @property
     def labels(self) -> list[TraitLabel]:
@@ -127,7 +127,7 @@ class MetaSource:
 
     def read(self, variant_set: VariantSet, variants: np.ndarray) -> Iterator[MetaEvidence]:
         requests = self._requests(variants, [np.arange(len(variants))])
-        if self.pathways and any(request.gaps for request in requests):
+        if self.fills_distant and any(request.gaps for request in requests):
             cuts = np.flatnonzero(np.abs(np.diff(self.sites[variants])) > NEIGHBOURS) + 1
             requests = self._requests(variants, np.split(np.arange(len(variants)), cuts))
         for trait in self.traits:
@@ -182,18 +182,22 @@ class MetaSource:
         return part
 
     def _lacks_pairs(self, request: _Request, varying: np.ndarray, set_name: str) -> bool:
-        """Refuses any but a pathway's distant ones."""
+        """Refuses those that may not be filled in."""
         sites, lacks = self.sites[request.variants], False
         for gap in request.gaps:
             first, second = np.meshgrid(*(side[varying[side]] for side in gap), copy=False)
-            needed = (np.abs(sites[first] - sites[second]) <= NEIGHBOURS) | (not self.pathways)
+            needed = (np.abs(sites[first] - sites[second]) <= NEIGHBOURS) | (not self.fills_distant)
             if (needed := needed | np.isin(first, request.given) | np.isin(second, request.given)).any():
                 a, b = (self._label(request.variants[side[needed][0]]) for side in (first, second))
-                cure = "--neighbours" if self.pathways else "these sets"
+                cure = "with --neighbours" if self.fills_distant else "with these sets"
+                cure += " and the same --condition" if len(request.given) else ""
+                cure += " (with a wider window in RAREMETALWORKER or rvtests)"
+                cure += (
+                    "" if self.fills_distant else ". Pairs over 500 kb apart can do with --assume-independent"
+                )
                 raise InputError(
                     f"{self.studies[request.share.study].paths[0]} has no covariance between {b} and {a}, "
-                    f"which set {set_name!r} needs; summarise the study with {cure}"
-                    + (" and the same --condition" if len(request.given) else "")
+                    f"which set {set_name!r} needs; summarise the study {cure}"
                 )
             lacks |= first.size > 0
         return lacks

@@ -17,8 +17,6 @@ from fst.io.raremetal.pairing import pair_rows
 from fst.io.raremetal.scores import ScoreFile, read_scores, trait_name
 from fst.io.raremetal.trait import Model, add_binary_figures, describe_model
 from fst.io.study import FIGURES, Part
-from fst.meta.editing import completed
-from fst.meta.segments import NEIGHBOURS
 from fst.options.meta import MetaOptions
 
 _UNKNOWN = (".", "0")
@@ -41,7 +39,7 @@ class RaremetalStudy:
         scores = read_scores(score_path)
         model = describe_model(scores)
         self.paths, self.traits = [score_path, covariance_path], [replace(model.trait, name=name)]
-        self._file, self._independent = CovarianceFile(covariance_path), options.assume_independent
+        self._file = CovarianceFile(covariance_path)
         self._figures, frequencies = _figures(scores, model, options)
         self._variants = scores.variants.assign(id=".", alt_frequency=frequencies)
         self._rows, failures = pair_rows(scores, self._file, model.trait.n, warn)
@@ -74,11 +72,7 @@ class RaremetalStudy:
         pieces = [(_NONE, _NONE, np.empty(0))]
         for places, (first, second, values) in blocks:
             stored = ~np.isnan(values)
-            pairs = first[stored], second[stored], values[stored]
-            if self._independent and not stored.all():
-                part = Part(self._figures[rows[places]], np.zeros((len(places), 1)), *pairs)
-                pairs = completed(part, _gaps(first[~stored], second[~stored]))[2:]
-            pieces.append((places[pairs[0]], places[pairs[1]], pairs[2]))
+            pieces.append((places[first[stored]], places[second[stored]], values[stored]))
         return Part(
             self._figures[rows], np.zeros((len(rows), 1)), *map(np.concatenate, zip(*pieces, strict=True))
         )
@@ -88,23 +82,19 @@ class RaremetalStudy:
         self._waiting[get_ident()] = rows.tobytes(), blocks
         for places, (first, second, values) in blocks:
             first, second = first[np.isnan(values)], second[np.isnan(values)]
-            if self._independent:
-                sites = self._file.sites[self._rows[rows[places]]]
-                near = sites[second] - sites[first] <= NEIGHBOURS
-                first, second = first[near], second[near]
-            elif len(before):
+            if len(before):
                 gaps.append((places, before))
             gaps += [(places[later], places[earlier]) for later, earlier in _gaps(first, second)]
             before = np.append(before, places)
         return gaps
 
     def _blocks(self, rows: np.ndarray) -> list[Block]:
-        """Distant groups of the varying rows, between which nothing is stored, and the pairs within each."""
+        """Groups of the varying rows, between which nothing is stored, and the pairs within each."""
         places = np.flatnonzero(self._rows[rows] >= 0).astype(np.int32)
         places = places[np.argsort(self._rows[rows[places]])]
         in_file, blocks = self._rows[rows[places]], []
         sites = self._file.sites[in_file]
-        reach = np.maximum.accumulate(np.maximum(self._file.last_sites[in_file], sites + NEIGHBOURS))
+        reach = np.maximum.accumulate(np.maximum(self._file.last_sites[in_file], sites))
         for group in np.split(places, np.flatnonzero(sites[1:] > reach[:-1]) + 1) if len(places) else []:
             first, second, values = self._file.pairs(self._rows[rows[group]])
             scales = self._scales[rows[group]]
@@ -124,7 +114,7 @@ def _gaps(earlier: np.ndarray, later: np.ndarray) -> Gaps:
     return gaps
 
 
-def read_score_table(
+def open_score_files(
     paths: list[Path], beside_summaries: bool, options: MetaOptions, warn: Callable[[str], None]
 ) -> list[RaremetalStudy]:
     names = _trait_names(paths, beside_summaries, options, warn)
