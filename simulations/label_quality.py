@@ -29,7 +29,7 @@ def simulate_label_quality(
     share of the controls are labelled as positives.
     """
     rng, rows = np.random.default_rng(seed), []
-    settings = [("labels", count, count, 0.0) for count in counts]
+    settings: list[tuple[str, float, int, float]] = [("labels", count, count, 0.0) for count in counts]
     settings += [("noise", share, _NOISY_LABELS, share) for share in noise]
     for _ in range(replicates):
         background, assayed = _features(_BACKGROUND, rng), _features(_ASSAYED, rng)

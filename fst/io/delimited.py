@@ -7,7 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import IO
@@ -46,11 +46,7 @@ def read_delimited(
 ) -> Iterator[tuple[pa.Table, str]]:
     """The rows in each `size` bytes of text, or in all of it, and the separator. See `Table.read`."""
     chunks = _whole_lines(path, size)
-    data, lines = b"", []
-    for chunk in chunks:
-        data += chunk
-        if len(lines := list(islice(_lines(data, path), _MOST_TITLE_LINES))) == _MOST_TITLE_LINES:
-            break
+    data, lines = _head(chunks, path)
     if not lines:
         raise InputError(f"{path} is empty")
     first = next((line for line in lines if not _PREAMBLE.match(line[2])), lines[0])
@@ -73,7 +69,8 @@ def read_delimited(
         false_values=[],
     )
     while data:
-        table = _parse(path, data, start, separator, keys, conversion)
+        text, data = _arrow_text(data, start, separator), b""  # frees the original before parsing
+        table = _parse(path, text, separator, keys, conversion)
         yield table.rename_columns([names[i] for i in kept]), separator
         data, start = next(chunks, b""), 0
 
@@ -109,12 +106,34 @@ def _whole_lines(path: Path, size: int | None) -> Iterator[bytes]:
         raise unreadable(path, error) from None
 
 
-def _parse(
-    path: Path, data: bytes, start: int, separator: str, keys: list[str], conversion: arrow_csv.ConvertOptions
-) -> pa.Table:
+def _head(chunks: Iterator[bytes], path: Path) -> tuple[bytes, list[tuple[int, int, str]]]:
+    """Enough of the text to hold the header, and its first lines."""
+    data, lines = b"", []
+    for chunk in chunks:
+        data += chunk
+        if len(lines := list(islice(_lines(data, path), _MOST_TITLE_LINES))) == _MOST_TITLE_LINES:
+            break
+    return data, lines
+
+
+def _arrow_text(data: bytes, start: int, separator: str) -> pa.Buffer:
+    """A copy in Arrow's memory.
+
+    Arrow's threads may outlive a read, and abort the program if they free a Python object while it exits.
+    """
     body = memoryview(data)[start:]
     if separator == " " and any(run in data for run in (b"\t", b"  ", b" \n", b"\n ", b" \r", b"\r ")):
         body = memoryview(b"\n".join(b" ".join(line.split()) for line in data[start:].splitlines()))
+    text = pa.allocate_buffer(len(body) + 1)
+    with memoryview(text).cast("B") as view:
+        view[:-1], view[-1] = body, ord("\n")
+    return text
+
+
+def _parse(
+    path: Path, text: pa.Buffer, separator: str, keys: list[str], conversion: arrow_csv.ConvertOptions
+) -> pa.Table:
+    """Uneven rows get a second read, without threads because their handler is a Python object."""
     uneven: list[str] = []
 
     def on_uneven_row(row: arrow_csv.InvalidRow) -> str:
@@ -123,13 +142,18 @@ def _parse(
         uneven.append(f"{row.actual_columns} fields where {len(keys)} are expected: {examples([row.text])}")
         return "error"
 
-    try:
+    def read(handler: Callable[[arrow_csv.InvalidRow], str] | None) -> pa.Table:
         return arrow_csv.read_csv(
-            pa.py_buffer(body if len(body) else b"\n"),
-            arrow_csv.ReadOptions(column_names=keys, block_size=1 << 22),
-            arrow_csv.ParseOptions(delimiter=separator, invalid_row_handler=on_uneven_row),
+            text,
+            arrow_csv.ReadOptions(column_names=keys, block_size=1 << 22, use_threads=handler is None),
+            arrow_csv.ParseOptions(delimiter=separator, invalid_row_handler=handler),
             conversion,
         )
+
+    with suppress(pa.ArrowInvalid):
+        return read(None)
+    try:
+        return read(on_uneven_row)
     except pa.ArrowInvalid as error:
         raise unreadable(path, ValueError(f"a line has {uneven[0]}") if uneven else error) from None
 
