@@ -1,6 +1,5 @@
 """Working through a stream of blocks on several threads, in order and in bounded memory."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,7 +9,7 @@ from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from fst.errors import InputError
+from fst.options.work import thread_count
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -35,11 +34,6 @@ class Workers:
 @contextmanager
 def workers(threads: int | None) -> Iterator[Workers]:
     """Each thread holds a block, so the default stops at 8 of the available cores."""
-    if threads is None:
-        threads = min(
-            8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        )
-    if threads < 1:
-        raise InputError(f"the number of threads must be at least 1, not {threads}")
+    threads = min(thread_count(None), 8) if threads is None else thread_count(threads)
     with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
         yield Workers(pool, threads)

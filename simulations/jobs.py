@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from fst import __version__
 from fst.errors import InputError
-from fst.scanning.pool import map_threaded, thread_count
+from fst.options.work import thread_count
+from fst.scanning.pool import map_threaded
 
 Rows = list[list[Any]]
 PROGRESS_SUFFIX = ".progress.jsonl"

@@ -1,10 +1,20 @@
 """Where the work is done. No result depends on these."""
 
+import os
 import re
 from dataclasses import dataclass
 
 from fst.errors import InputError
 from fst.options.group import Group, flag, value
+
+
+def thread_count(threads: int | None) -> int:
+    """The default is a cluster job's own cores, not those of the whole node."""
+    if threads is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if threads < 1:
+        raise InputError(f"the number of threads must be at least 1, not {threads}")
+    return threads
 
 
 @dataclass(frozen=True)

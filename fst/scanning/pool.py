@@ -1,24 +1,12 @@
 """Running jobs on threads, with a progress bar."""
 
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import TypeVar
 
-from fst.errors import InputError
-
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-
-
-def thread_count(threads: int | None) -> int:
-    """The default is a cluster job's own cores, not those of the whole node."""
-    if threads is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if threads < 1:
-        raise InputError(f"the number of threads must be at least 1, not {threads}")
-    return threads
 
 
 def with_progress(steps: Iterable[Job], label: str | None, total: int) -> Iterable[Job]:

@@ -20,10 +20,10 @@ from fst import __version__
 from fst.errors import InputError
 from fst.io.output import check_writable, output_paths
 from fst.options.group import Group
-from fst.options.work import WorkOptions
+from fst.options.work import WorkOptions, thread_count
 from fst.scanning.fingerprint import Fingerprint
 from fst.scanning.journal import open_journal
-from fst.scanning.pool import Job, map_threaded, thread_count
+from fst.scanning.pool import Job, map_threaded
 from fst.scanning.record import Record
 
 IDENTITY = "Fingerprint of inputs and options: "

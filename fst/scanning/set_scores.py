@@ -12,8 +12,8 @@ from fst.errors import InputError, examples
 from fst.io.scores import ScoreFiles, Scores, look_up_scores, named, read_score_table
 from fst.io.variants import Catalog
 from fst.options.sets import ScoreOptions
+from fst.options.work import thread_count
 from fst.scanning.plan import Plan
-from fst.scanning.pool import thread_count
 from fst.scanning.record import Record
 
 MOST_SCORES = 2000
