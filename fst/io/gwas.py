@@ -134,14 +134,16 @@ class Gwas:
         self.counts["rows"] += len(rows)
         usable = np.ones(len(rows), bool)
         for reason, faulty in (
-            ("are of a covariate or another test, and are left out", self._of_other_tests(table)),
-            ("have no p-value, and are left out", rows.mlog10p.isna()),
-            ("have no position, and are left out", rows.chrom.isna() | rows.pos.isna()),
+            ("Rows of covariates or other tests, left out", self._of_other_tests(table)),
+            ("Rows without a p-value, left out", rows.mlog10p.isna()),
+            ("Rows without a position, left out", rows.chrom.isna() | rows.pos.isna()),
         ):
             self.counts[reason] += int(np.count_nonzero(usable & faulty))
             usable &= ~np.asarray(faulty)
         rows = rows[usable]
-        rows = rows.assign(chrom=chromosomes(rows.chrom).array, pos=rows.pos.astype(np.int64))
+        rows = rows.assign(
+            chrom=chromosomes(rows.chrom.str.removesuffix(".0")).array, pos=rows.pos.astype(np.int64)
+        )
         rows = rows[choose(rows)]
         table = replace(table, columns=table.columns.take(rows.index.to_numpy()))
         rows = rows.reset_index(drop=True)
@@ -202,7 +204,7 @@ class Gwas:
             beta, se = (table.numbers(self.columns[role]) for role in ("beta", "se"))
             z = np.abs(beta) / np.where(se > 0, se, np.nan)
             mlog10p = np.where(np.isnan(mlog10p), -(log_ndtr(-z) + np.log(2)) / np.log(10), mlog10p)
-        self.counts["have p = 0, which is taken as 1e-308"] += int(np.isnan(mlog10p).sum())
+        self.counts["Rows with p = 0, taken as 1e-308"] += int(np.isnan(mlog10p).sum())
         return np.fmax(mlog10p, _DEEPEST)
 
 

@@ -86,7 +86,7 @@ def _analyse(gwas: Gwas, score_options: ScoreOptions, settings: LocusOptions, re
     own = values[: len(significant)]
     variants["classes"] = class_lists(own, limits)
     classes = by_class(significant, loci, own, limits)
-    record.info(f"{variants.classes.count():,} significant variants are in at least one class.")
+    record.info(f"Significant variants in at least one class: {variants.classes.count():,}.")
 
     figures, names = Figures(), {}
     for locus in windows.itertuples():
@@ -104,6 +104,6 @@ def _describe(
     record.info(f"{gwas.label}: {gwas.counts.pop('rows'):,} rows, with the columns {columns}.")
     for reason, count in gwas.counts.items():
         if count:
-            record.warn(f"{count:,} rows {reason}.")
-    found = f"{len(significant):,} variants have p < {settings.threshold:g}, in {len(loci):,} loci."
+            record.warn(f"{reason}: {count:,}.")
+    found = f"Variants with p < {settings.threshold:g}: {len(significant):,}. Loci: {len(loci):,}."
     (record.info if len(loci) else record.warn)(found)

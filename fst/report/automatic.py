@@ -12,8 +12,8 @@ from fst.options.report import HIT, MOST_HITS, ReportOptions
 from fst.report.tables import InMemory
 
 _LARGEST_SHARE = 0.2
-# Seconds, rounded up from measurements on one core.
-_TO_START, _PER_TRAIT, _PER_HIT, _PER_ROW = 1.0, 0.4, 0.2, 1e-5
+# Seconds, rounded up from measurements on an AMD EPYC (Zen 5).
+_TO_START, _PER_TRAIT, _PER_HIT, _PER_ROW = 0.5, 0.2, 0.12, 5e-6
 _logger = logging.getLogger("fst")
 
 

@@ -53,6 +53,7 @@ FORMS = {
     "PLINK 1": named(
         GWAS.drop(columns="ref").replace("X", "23"), chrom="CHR", pos="BP", rsid="SNP", alt="A1"
     ),
+    "saved as floats": GWAS.assign(chrom=GWAS.chrom.replace("X", "23") + ".0", pos=GWAS.pos * 1.0),
     "BOLT-LMM": named(pos="BP", p="P_BOLT_LMM").assign(GENPOS=0.5),
     "METAL": pd.DataFrame(
         {
@@ -108,7 +109,7 @@ def test_p_values_below_the_smallest_float_keep_their_order(tmp_path, caplog):
     from_z = -(stats.norm.logsf(50) + np.log(2)) / np.log(10)
     assert found.mlog10p.tolist() == pytest.approx([from_z, 400, 308, 900 - np.log10(2)])
     assert "\t2.000e-900\t" in (tmp_path / "out.tsv").read_text()
-    assert "1 rows have no p-value" in caplog.text and "1 rows have p = 0" in caplog.text
+    assert "without a p-value, left out: 1." in caplog.text and "taken as 1e-308: 1." in caplog.text
 
 
 def test_a_table_of_several_traits_or_odd_names_needs_an_option():
