@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from fst.report.canvas import BLUE, GUIDE, LOG_P, ORANGE, dots, label_points, log_p_axis, plain
+from fst.report.canvas import BLUE, LOG_P, ORANGE, dots, guide, label_points, log_p_axis, plain
 
 _WIDTH, _LEFT, _RIGHT = 11.1, 0.7, 0.2
 _TOP, _ASSOCIATION, _TRACK, _GAP, _BOTTOM = 0.45, 2.1, 0.62, 0.3, 0.5
@@ -34,7 +34,7 @@ def locus_figure(
     dots(axes, x[~significant], y[~significant], _GREY, 3)
     dots(axes, x[significant & ~classed], y[significant & ~classed], BLUE, 4, label="significant")
     dots(axes, x[classed], y[classed], ORANGE, 5.5, label="significant, and in a class")
-    axes.axhline(line, **GUIDE)
+    axes.axhline(line, **guide())
     axes.set_ylabel(LOG_P)
     axes.set_title(f"Locus {locus.locus}: {plain(locus.lead, 40)}", y=1.06)
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1.02), ncols=2)
@@ -59,7 +59,7 @@ def locus_figure(
             )
         dots(axes, x[member], values[member], ORANGE, 4)
         low, high = np.nanmin(values, initial=0), np.nanmax(values, initial=1)
-        axes.axhline(limit, **GUIDE | {"zorder": 3})
+        axes.axhline(limit, **guide(zorder=3))
         axes.set_ylim(low, high + 0.05 * (high - low))
         axes.set_yticks([low, high], [f"{low:.3g}", f"{high:.3g}"])
         axes.set_title(plain(name, 60), size=8.5, y=0.98, pad=4)

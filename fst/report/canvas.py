@@ -15,7 +15,6 @@ from matplotlib.figure import Figure
 
 INK, MUTED, FAINT = "#1f2933", "#66727f", "#e4e8ec"
 BLUE, SKY, ORANGE, GREEN, PURPLE = "#2b5d8c", "#8db4d6", "#d9541e", "#0b8a6b", "#8a5fb0"
-GUIDE: dict[str, Any] = {"color": MUTED, "linewidth": 0.7, "linestyle": (0, (4, 3)), "zorder": 1}
 LOG_P = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO} p"
 _KNEE = 10
 _MOST_AS_VECTORS = 400
@@ -69,12 +68,17 @@ def panel(
     return figure, axes
 
 
+def guide(**changes: Any) -> dict[str, Any]:
+    """The style of a line that only guides the eye."""
+    return {"color": MUTED, "linewidth": 0.7, "linestyle": (0, (4, 3)), "zorder": 1} | changes
+
+
 def margin_for(names: Iterable[str]) -> float:
     return 0.25 + 0.075 * max(map(len, names))
 
 
 def dots(axes: Axes, x: Any, y: Any, color: str, size: float = 3.6, **style: Any) -> None:
-    style = {"marker": "o", "linestyle": "", "clip_on": False} | style
+    style = {"marker": "o", "linestyle": "", "clip_on": False, **style}
     axes.plot(x, y, color=color, markersize=size, rasterized=len(x) > _MOST_AS_VECTORS, **style)
 
 
@@ -109,7 +113,7 @@ def label_points(
         return axes.transData.transform(np.column_stack([x, y]).astype(float)) * 72 / axes.figure.dpi
 
     places, points = in_points(x, y), in_points(*avoid or (x, y))
-    left, bottom, right, top = axes.bbox.extents * 72 / axes.figure.dpi
+    left, bottom, right, top = np.array(axes.bbox.extents) * 72 / axes.figure.dpi
     taken = np.hstack([points - 2, points + 2])
     for (px, py), point, name in zip(places[: 5 * most], zip(x, y, strict=True), names, strict=False):
         width = 4.9 * len(text := plain(name))

@@ -1,5 +1,6 @@
 """What a report shows of a run: one row per set and trait, the hits' details, and what was left out."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -72,8 +73,10 @@ class Findings:
             next((test for test in [headline, *tests] if test in side), "")
             for side in (_WEIGHTED, _UNWEIGHTED)
         ]
-        scored = all(sides) and (rows.best_score.notna() & (rows.best_score != "unweighted")).any()
-        hits = _hit_rows(run, rows, threshold)
+        scored = all(sides) and (headline in _WEIGHTED or (rows.best_score.dropna() != "unweighted").any())
+        hits = rows[rows.p < max(_hit_limit(run.log), threshold)].sort_values(
+            "mlog10p", ascending=False, kind="stable"
+        )
         # Every trait's best come first, so that one strong trait does not take all the places.
         chosen = hits.iloc[np.sort(np.argsort(hits.groupby("trait").cumcount(), stable=True)[:most_hits])]
         return cls(
@@ -129,12 +132,9 @@ def _with_known(rows: pd.DataFrame, known: pd.DataFrame | None) -> tuple[pd.Data
     return rows.merge(known, how="left"), marked
 
 
-def _hit_rows(run: RunTables, rows: pd.DataFrame, threshold: float) -> pd.DataFrame:
-    """The run's own --hits may be above the default, which shows in the rows that it wrote details of."""
-    detailed = pd.concat(piece[KEYS].drop_duplicates() for piece in run.pieces("hit_variants", ()))
-    own = rows[rows.set.isin(detailed.set)].merge(detailed.drop_duplicates()).p
-    hit = (rows.p < max(HIT, threshold)) | (rows.p <= own.max())
-    return rows[hit].sort_values("mlog10p", ascending=False, kind="stable")
+def _hit_limit(log: str) -> float:
+    """The run's own --hits, if that is above the default."""
+    return max([HIT, *map(float, re.findall(r"^Options: .*\bhits ([\d.e+-]+);", log, re.MULTILINE))])
 
 
 def _detailed(run: RunTables, hits: pd.DataFrame, headline: str) -> list[Hit]:

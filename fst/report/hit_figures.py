@@ -8,12 +8,12 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from fst.report.canvas import (
     BLUE,
     FAINT,
-    GUIDE,
     INK,
     LOG_P,
     MUTED,
     ORANGE,
     dots,
+    guide,
     label_points,
     log_p_axis,
     margin_for,
@@ -41,7 +41,7 @@ def by_score(hit: Hit, findings: Findings) -> Figure:
     dots(axes, shown.mlog10p_skat, y, BLUE, 5.5, label="SKAT")
     dots(axes, shown.mlog10p_burden, y, ORANGE, 4.6, marker="D", label="Burden")
     for value in scores.best[baseline]:
-        axes.axvline(value, **GUIDE, label=_UNWEIGHTED)
+        axes.axvline(value, **guide(), label=_UNWEIGHTED)
     axes.set_xlabel(LOG_P, loc="left")
     log_p_axis(axes, "x", max(scores.best.fillna(0).max(), 1))
     figure.legend(loc="lower right", ncols=3, borderaxespad=0.3, columnspacing=1)
@@ -95,8 +95,8 @@ def forest(hit: Hit, findings: Findings) -> Figure:
     axes.hlines(y[:-1], low[:-1], high[:-1], BLUE, linewidth=1)
     axes.scatter(beta[:-1], y[:-1], 8 + 60 * (se[:-1].min() / se[:-1]) ** 2, BLUE, marker="s", linewidths=0)
     axes.fill([low[-1], beta[-1], high[-1], beta[-1]], y[-1] + np.array([0, 0.25, 0, -0.25]), ORANGE)
-    axes.axvline(0, **GUIDE | {"linestyle": "-"})
-    axes.axvline(pooled.beta, **GUIDE | {"color": ORANGE})
+    axes.axvline(0, **guide(linestyle="-"))
+    axes.axvline(pooled.beta, **guide(color=ORANGE))
     for place, *values in zip(y, beta, low, high, strict=True):
         text = "{:.2f} ({:.2f}, {:.2f})".format(*values).replace("-", "\N{MINUS SIGN}")
         color = INK if place == y[-1] else MUTED
@@ -110,7 +110,7 @@ def _listing(title: str, names: list[str], right: float = 0.15) -> tuple[Figure,
     """A row for each name, from the top."""
     figure, axes = panel(_WIDTH, max(_HEIGHT, 0.9 + 0.165 * len(names)), title, margin_for(names), right)
     y = np.arange(len(names))
-    for place, name in zip(y, names, strict=True):  # far quicker than ticks
+    for place, name in enumerate(names):  # far quicker than ticks
         axes.text(-0.025, place, name, transform=axes.get_yaxis_transform(), ha="right", va="center", size=8)
     axes.set(yticks=[], ylim=(len(names) - 0.4, -0.6))
     return figure, axes, y

@@ -4,11 +4,13 @@ import numpy as np
 from scipy.special import betaincinv, chdtri
 
 
-def null_band(trials: int, lowest: float = 0, highest: float = 1) -> tuple[np.ndarray, ...]:
+def null_band(
+    trials: int, lowest: float = 0, highest: float = 1
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Expected -log10 p, and pointwise 95% limits, of the sorted p-values from `lowest` to `highest`."""
     ranks = np.geomspace(max(trials * lowest, 1), trials * highest, 100)
-    limits = (betaincinv(ranks, trials - ranks + 1, level) for level in (0.025, 0.975))
-    return tuple(-np.log10(p) for p in (ranks / (trials + 1), *limits))
+    low, high = (betaincinv(ranks, trials - ranks + 1, level) for level in (0.025, 0.975))
+    return -np.log10(ranks / (trials + 1)), -np.log10(low), -np.log10(high)
 
 
 def inflation(mlog10p: np.ndarray, at: float = 0.5) -> float:

@@ -9,12 +9,12 @@ from fst.report.canvas import (
     BLUE,
     FAINT,
     GREEN,
-    GUIDE,
     LOG_P,
     ORANGE,
     PURPLE,
     SKY,
     dots,
+    guide,
     label_points,
     log_p_axis,
     panel,
@@ -37,7 +37,7 @@ def manhattan(rows: pd.DataFrame, findings: Findings) -> Figure:
         chosen = (codes % 2 == parity) & ~significant
         dots(axes, x[chosen], y[chosen], color, 3 if len(rows) > 2000 else 4)
     dots(axes, x[significant], y[significant], ORANGE, 5)
-    axes.axhline(findings.line, **GUIDE)
+    axes.axhline(findings.line, **guide())
     axes.set_xticks(list(middles.values()), list(middles), size=7.5)
     axes.tick_params("x", length=0, pad=5)
     axes.set(xlim=(-0.005 * end, 1.005 * end), xlabel="Chromosome", ylabel=LOG_P)
@@ -103,7 +103,7 @@ def _qq(title: str, curves: dict[str, tuple[pd.Series, str]]) -> Figure:
         dots(axes, expected[shown], observed[shown], color, label=label, zorder=3 - number / 10)
     expected, upper, lower = null_band(max(len(values) for values, _ in curves.values()))
     axes.fill_between(expected[::3], lower[::3], upper[::3], color=FAINT, linewidth=0, zorder=0)
-    axes.plot([0, expected[0]], [0, expected[0]], **GUIDE)
+    axes.plot([0, expected[0]], [0, expected[0]], **guide())
     axes.set(xlim=(0, expected[0] * 1.04), xlabel=f"Expected {LOG_P}", ylabel=f"Observed {LOG_P}")
     log_p_axis(axes, "y", max(upper[0], *(values.max() for values, _ in curves.values())))
     axes.legend(loc="upper left", markerscale=1.5, borderaxespad=0)
@@ -124,9 +124,9 @@ def weighted_against_unweighted(rows: pd.DataFrame, findings: Findings) -> Figur
     ):
         name = label and f"{label}: {chosen.sum():,}"
         dots(axes, x[chosen], y[chosen], color, 5 if label else 3.2, label=name)
-    axes.plot([0, largest], [0, largest], **GUIDE | {"linestyle": "-", "color": FAINT, "linewidth": 1.2})
-    axes.axhline(line, **GUIDE)
-    axes.axvline(line, **GUIDE)
+    axes.plot([0, largest], [0, largest], **guide(linestyle="-", color=FAINT, linewidth=1.2))
+    axes.axhline(line, **guide())
+    axes.axvline(line, **guide())
     with_scores, without = (TEST_NAMES[test] for test in findings.contrast)
     axes.set(xlabel=f"{without}, {LOG_P}", ylabel=f"{with_scores}, {LOG_P}")
     for which in "xy":

@@ -167,6 +167,11 @@ def test_a_run_writes_its_page_if_that_is_cheap_and_never_leaves_an_old_one(
     assert (tmp_path / "my run.tsv").exists() and not page.exists() and "not the report" in caplog.text
 
 
+def test_hits_follow_the_runs_own_limit(tmp_path, study):
+    results = fst.scan(**study.write(tmp_path), hits=1, max_maf="0.01,0.05", collapse_mac=3, full=True)
+    assert {f"LDL.{name}.variants" for name in "ABC"} <= set(fst.make_report(results).figures)
+
+
 def test_the_command_needs_only_the_main_table(meta_run, tmp_path):
     shutil.copy(meta_run[0].with_suffix(".tsv"), tmp_path / "old.tsv")
     subprocess.run([sys.executable, "-m", "fst", "report", tmp_path / "old"], check=True)
