@@ -6,6 +6,7 @@ The files are made in DIR on the first run. Every value that is looked up is che
 """
 
 import argparse
+import resource
 import time
 from pathlib import Path
 
@@ -62,8 +63,9 @@ def time_lookup(path: Path, layout: str, wanted: pd.DataFrame, threads: int) -> 
     started = time.perf_counter()
     scores = look_up_scores(read_score_table(path), variants, print, threads=threads)
     seconds = time.perf_counter() - started
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
     np.testing.assert_array_equal(scores.values, wanted[["RawScore", "PHRED"]].T)
-    print(f"{path.name:32} {layout:10} {seconds:6.2f} s")
+    print(f"{path.name:32} {layout:10} {seconds:6.2f} s; peak so far {peak:,} MB")
 
 
 def main() -> None:

@@ -166,8 +166,9 @@ def _lines_near(text: np.ndarray, positions: np.ndarray, start: int, end: int, r
         begin, first, last, length, is_clear = at, 0, 0, 1, True
         for column in range(max(start, end, ref) + 1):
             field, number, is_number = at, 0, True
-            while at < len(text) and text[at] > _RETURN:  # tabs and line ends are below
-                digit = int(text[at]) - _ZERO
+            # An unsigned index needs no check for negative ones. Tabs and line ends are the low bytes.
+            while at < len(text) and text[np.uint64(at)] > _RETURN:
+                digit = int(text[np.uint64(at)]) - _ZERO
                 number, is_number = 10 * number + digit, is_number & (digit >= 0) & (digit <= 9)
                 at += 1
             if column == start:
@@ -176,9 +177,9 @@ def _lines_near(text: np.ndarray, positions: np.ndarray, start: int, end: int, r
                 last, is_clear = number, is_clear and is_number
             elif column == ref:
                 length = at - field
-            if at < len(text) and text[at] == _TAB:
+            if at < len(text) and text[np.uint64(at)] == _TAB:
                 at += 1
-        while at < len(text) and text[at] != _NEWLINE:
+        while at < len(text) and text[np.uint64(at)] != _NEWLINE:
             at += 1
         at += 1
         if is_clear:

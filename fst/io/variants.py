@@ -139,11 +139,13 @@ def match_spans(chrom: pd.Series, start: np.ndarray, end: np.ndarray, variants: 
 
 
 def _shared_codes(first: pd.Series, second: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Numbers for the values of the first; the second's other values get -1."""
-    ours, theirs = (pa.chunked_array([pa.array(side.astype("str"))]) for side in (first, second))
-    coded = ours.combine_chunks().dictionary_encode(null_encoding="encode")
-    found = pc.index_in(theirs, coded.dictionary).fill_null(-1)
-    return coded.indices.to_numpy().astype(np.int64), found.to_numpy().astype(np.int64)
+    """Numbers that are equal where a value of the first equals one of the second."""
+    if 4 * len(first) > len(second):
+        codes = pd.factorize(pd.concat([first, second], ignore_index=True))[0].astype(np.int64)
+        return codes[: len(first)], codes[len(first) :]
+    codes, distinct = pd.factorize(first)  # a genome's worth of IDs need not go into the hash table
+    found = pc.index_in(pa.array(second.astype("str")), pa.array(distinct.astype("str"))).fill_null(-2)
+    return codes.astype(np.int64), found.to_numpy().astype(np.int64)
 
 
 def equal_pairs(query: np.ndarray, keys: np.ndarray) -> Matches:

@@ -18,7 +18,7 @@ from fst.io.table import Source, Table
 from fst.io.variants import Places
 
 _EXPECTED = "the columns 'chrom pos ref alt', or 'chrom start end', or 'variant', and then the scores"
-_HEAD_BYTES = 1 << 17
+_HEAD_BYTES, _WIDE = 1 << 17, 20
 # Published GenoNet files have no header. Roadmap has no epigenomes 60 and 64.
 _GENONET = ["chrom", "start", "end", "id", *(f"E{n:03}" for n in range(1, 130) if n not in (60, 64))]
 _PER_TRANSCRIPT = {"transcript", "transcript_id", "ensembl_transcriptid", "featureid", "consequence"}
@@ -108,8 +108,9 @@ class ScoreTable:
         if keys.end:
             first, last = keys.bases(head)
             widths = np.unique(last - first + 1)
-            are_bins = len(first) > 50 and len(widths) == 1 and np.mean(first[1:] == last[:-1] + 1) > 0.9
-            reach = int(widths[0]) if are_bins else None
+            # Where lines are few and long, as GenoNet's are, it pays to know that no interval is longer.
+            are_bins = len(widths) == 1 and len(first) > 50 and np.mean(first[1:] == last[:-1] + 1) > 0.9
+            reach = int(widths[0]) if are_bins and len(head.names) > _WIDE else None
         fits = (chrom, start) == (tabix.chrom_column, tabix.start_column) and head.separator == "\t"
         if fits and (reach is not None or end == tabix.end_column):
             return Layout(start, end, ref, reach)
