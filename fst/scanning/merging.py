@@ -36,6 +36,7 @@ def merge(prefix: str | PathLike[str]) -> pd.DataFrame:
             parts = [Path(f"{chunk}{suffix}").read_text().partition("\n") for chunk in chunks]
             texts[suffix] = f"{parts[0][0]}\n" + "".join(body for _, _, body in parts)
     written = {Path(f"{base}{suffix}"): text for suffix, text in texts.items()}
+    Path(f"{base}.html").unlink(missing_ok=True)  # an earlier run's
     write_together(written)
     paths = list(written)
     if main == "h5":

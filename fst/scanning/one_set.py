@@ -43,7 +43,7 @@ class SetTester:
         )
         evidence = self.source.read(variant_set, variants)
         members = np.arange(variant_set.members.start, variant_set.members.stop)
-        scores = self.scores and Scores(self.scores.of(members).to_numpy(), list(self.scores.names))
+        scores = Scores(self.scores.of(members).to_numpy(), list(self.scores.names)) if self.scores else None
         weights = None if self.plan.weights is None else self.plan.weights[members]
         given = Given(members, weights, self.plan.multiply_weights, scores)
         for trait in self.source.labels:

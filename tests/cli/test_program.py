@@ -19,7 +19,12 @@ def flags(arguments):
 
 
 def test_the_command_writes_what_its_twin_returns(tmp_path, study, clean):
-    assert run("test", *flags(study.write(tmp_path)), "--out", tmp_path / "new" / "out").returncode == 0
+    assert (
+        run(
+            "test", *flags(study.write(tmp_path)), "--no-report", "--out", tmp_path / "new" / "out"
+        ).returncode
+        == 0
+    )
     assert sorted(path.name for path in (tmp_path / "new").iterdir()) == [
         "out.dropped.tsv",
         "out.hit_scores.tsv",

@@ -78,7 +78,7 @@ def test_a_run_killed_again_and_again_ends_with_the_same_files(tmp_path, long_ru
             time.sleep(delay)
             process.kill()
         assert not (tmp_path / "out.tsv").exists() or tables(out) == expected
-    fst.scan(**arguments, out=out)
+    fst.scan(**arguments, out=out, report=False)
     assert tables(out) == expected and len(list(tmp_path.iterdir())) == len(TABLES) + 1
 
 
