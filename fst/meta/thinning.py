@@ -24,7 +24,7 @@ def sparse_rows(
     low_rank[:, 0] *= call_rates
     size, sd = len(low_rank), np.sqrt(np.maximum(cov.diagonal(), 0))
     loadings = np.ascontiguousarray(cov.low_rank[:, 0]), np.ascontiguousarray(low_rank[:, 0])
-    lengths, columns, values = np.zeros(size, np.int64), [], []
+    lengths, columns, values = np.zeros(size, np.int64), [np.empty(0, np.uint32)], [np.empty(0, np.float32)]
     row, room = first_row, min(size * size, 64 * size)
     while row < size:
         some_columns, some_values = np.empty(room, np.uint32), np.empty(room, np.float32)

@@ -49,7 +49,7 @@ class Sources:
             ConditionOptions.taken_from(keywords),
         )
 
-    def read(self, outputs: Sequence[Path], record: Record) -> Inputs:
+    def read(self, outputs: Sequence[Path], record: Record, threads: int | None = None) -> Inputs:
         """Also checks that `outputs` can be written without replacing an input."""
         paths = [*self.cohort.paths(), *self.sets.paths(), *self.scores.paths()]
         check_writable(outputs, paths)
@@ -61,7 +61,7 @@ class Sources:
             genotypes, cohort = read_cohort(self.cohort, wanted, record)
             plan = plan_sets(listing, genotypes, record)
             scores = (
-                attach_scores(score_tables.result(), self.scores, plan, genotypes, record)
+                attach_scores(score_tables.result(), self.scores, plan, genotypes, record, threads)
                 if self.scores.scores
                 else None
             )

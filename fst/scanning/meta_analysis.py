@@ -83,7 +83,7 @@ def meta_analyze(
         alignment.settle_rivals(np.append(plan.variants, named.index.to_numpy(int)))
         _record_alignment(alignment, plan, names, record)
         scores = (
-            attach_scores(score_tables.result(), score_options, plan, catalog, record)
+            attach_scores(score_tables.result(), score_options, plan, catalog, record, run.threads)
             if score_options.scores
             else None
         )

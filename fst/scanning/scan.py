@@ -48,8 +48,7 @@ def scan(
         raise InputError("name at least one trait")
     run = Run(command, [*vars(sources).values(), model, testing], work, out, SUFFIXES, progress)
     with threadpool_limits(1, "blas"):
-        inputs = sources.read([], run.record)
-        run.reads(inputs.genotypes.paths)
+        inputs = sources.read([], run.record, run.threads)
         cohort = with_conditioning(inputs.cohort, inputs.conditioning, inputs.genotypes)
         source = CohortSource(
             inputs.genotypes.reader,

@@ -61,8 +61,7 @@ def summarize(
         progress,
     )
     with threadpool_limits(1, "blas"):
-        inputs = sources.read([], run.record)
-        run.reads(inputs.genotypes.paths)
+        inputs = sources.read([], run.record, run.threads)
         traits = [
             fitted
             for fitted in fit_traits(inputs.cohort, model, run.record, threads=run.threads)

@@ -168,3 +168,13 @@ def test_a_pathway_keeps_the_covariance_of_neighbours_and_none_between_distant_g
         0
     ]
     assert_matches(row, consortium.expected(list(range(24))))
+
+
+def test_windows_equal_the_scan_though_some_add_nothing_that_varies(tmp_path):
+    consortium = Consortium(tmp_path, [500])
+    consortium.members[0].g[:, [0, 1, 2, 3, 4, 5, 12, 13, 14]] = 0
+    options = {"sets": None, "window": "40,20"}
+    meta = fst.meta_analyze(consortium.summarize(**options), **options)
+    alone = fst.scan(**consortium.members[0].files(tmp_path / "x"), **options)
+    pd.testing.assert_frame_equal(meta[alone.columns[:19]], alone.iloc[:, :19], rtol=1e-4)
+    assert set(alone.status) == {"ok", "no_variants"}
