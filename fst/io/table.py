@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from fst.errors import InputError, examples
 from fst.io.delimited import MISSING, plain_name, read_delimited, unreadable
+from fst.io.parquet import row_batches
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
@@ -208,8 +209,7 @@ def _read_parquet(
             if size is None:
                 yield file.read(names)
                 return
-            for batch in file.iter_batches(_rows_in(size, file.metadata.num_rows, len(names)), columns=names):
-                yield pa.Table.from_batches([batch])
+            yield from row_batches(file, names, _rows_in(size, file.metadata.num_rows, len(names)))
     except (OSError, pa.ArrowException) as error:
         raise unreadable(path, error) from None
 
