@@ -12,13 +12,13 @@ import pyarrow as pa
 from fst.errors import InputError, examples
 from fst.io.bigwig import Positions, is_bigwig
 from fst.io.delimited import plain_name
+from fst.io.scores.keys import CHROM, KEY_COLUMNS, POS
 from fst.io.table import Source, Table
-from fst.io.variants import chromosomes, variant_table
+from fst.io.variants import KEY_PATTERN, chromosomes, variant_table
 from scoring.outputs import check_output, write_blocks
-from scoring.tables import CHROM, KEYS, POS, Block, logger
+from scoring.tables import Block, logger
 from scoring.tracks import Track, look_up_bed, read_manifest
 
-_NAME = r"^(.+?)[:_-](\d{1,12})[:_-]([^:_/>-]+|-)[:_/>-]([^:_/]+)$"
 _BLOCK_VALUES = 1 << 24
 
 
@@ -73,16 +73,16 @@ def _read_variants(source: Source, keep: Sequence[str]) -> pd.DataFrame:
     table = Table.read(
         source,
         lambda names: has_positions(names) or "variant" in names,
-        {*KEYS, *map(plain_name, keep)} - {*POS},
+        {*KEY_COLUMNS, *map(plain_name, keep)} - {*POS},
         "the columns chrom and pos (and ref and alt), or variant as chrom:pos:ref:alt",
         lambda count: ["variant"] if count == 1 else None,
     )
     if not has_positions(set(map(plain_name, table.names))):
-        parts = table.text("variant").str.extract(_NAME)
-        if (unplaced := parts[0].isna()).any():
+        parts = table.text("variant").str.extract(KEY_PATTERN)
+        if (unplaced := parts.chrom.isna()).any():
             name = examples(table.text("variant")[unplaced], 1)
             raise InputError(f"{table.label}: the variant {name} is not written as chrom:pos:ref:alt")
-        sites = variant_table(parts[0], parts[1].to_numpy(np.int64), parts[2], parts[3])
+        sites = variant_table(parts.chrom, parts.pos.to_numpy(np.int64), parts.ref, parts.alt)
     elif table.find("ref") and table.find("alt"):
         sites = variant_table(table.text(*CHROM), table.integers(*POS), table.text("ref"), table.text("alt"))
     else:

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from fst.errors import InputError, examples
+from fst.io.scores.keys import CHROM
 from fst.io.table import Source, Table
 from fst.io.variants import chromosomes
-from scoring.tables import CHROM, logger
+from scoring.tables import logger
 
 _LENGTH, _SPACING = 500, 25
 _MOST_SEGMENTS = 5_000_000

@@ -10,6 +10,7 @@ import scoring
 from fst.cli import options
 from fst.cli.options import joined, option
 from fst.errors import InputError
+from fst.options.group import name_list
 
 genonet = typer.Typer(
     help="Scores by tissue, from a few labels and an unsupervised prior.", no_args_is_help=True
@@ -29,7 +30,7 @@ Threads = Annotated[int | None, option("N", "Default: the available cores, up to
 
 
 def _names(values: list[str] | None) -> list[str]:
-    return [name.strip() for name in (joined(values) or "").split(",") if name.strip()]
+    return name_list(joined(values))
 
 
 def _pairs(values: list[str], form: str) -> dict[str, str]:

@@ -11,11 +11,12 @@ from scipy.special import expit, logit
 from fst.errors import InputError, examples
 from fst.io.delimited import plain_name
 from fst.io.output import as_tsv, output_paths, write_together
+from fst.io.scores.keys import CHROM, NAME, POS
 from fst.io.variants import chromosomes
 from scoring.labels import as_labels, read_with_text, require_both
 from scoring.metrics import Ranking, correlation
 from scoring.outputs import check_output
-from scoring.tables import CHROM, NAME, POS, Columns, Source, logger, open_columns
+from scoring.tables import Columns, Source, logger, open_columns
 
 _Z = 1.959964
 _PERCENTILES = (50, 75, 90, 95, 99, 99.9)

@@ -16,13 +16,11 @@ import pyarrow as pa
 
 from fst.errors import InputError, examples
 from fst.io.delimited import plain_name
+from fst.io.scores.keys import KEY_COLUMNS
 from fst.io.table import Table
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series | np.ndarray
 
-CHROM, POS = ("chrom", "chr", "chromosome"), ("pos", "position", "bp")
-NAME = ("variant", "id", "rsid", "snp")
-KEYS = (*CHROM, *POS, "start", "chromstart", "end", "chromend", "ref", "alt", *NAME)
 HDF5_SUFFIXES, HDF5_KIND, HDF5_VERSION = (".h5", ".hdf5"), "feature table", 1
 _BLOCK_VALUES = 1 << 22
 _ROW_NUMBERS = ("", "Unnamed: 0")  # as R and pandas write them
@@ -52,7 +50,7 @@ class Columns(ABC):
     @property
     def keys(self) -> list[str]:
         """The columns that say which variant a row is."""
-        return [name for name in self.head.names if plain_name(name) in KEYS]
+        return [name for name in self.head.names if plain_name(name) in KEY_COLUMNS]
 
     def numeric(self, without: Sequence[str] = ()) -> list[str]:
         """All columns of numbers but the keys."""
@@ -69,7 +67,7 @@ class Columns(ABC):
         names, wanted = self.head.names, list(map(str, wanted))
         numbered = wanted == list(map(str, range(len(wanted))))
         if (numbered or not self.named) and not set(wanted) <= set(names):
-            names = [name for name in names if plain_name(name) not in KEYS]
+            names = [name for name in names if plain_name(name) not in KEY_COLUMNS]
             if len(wanted) != len(names):
                 raise InputError(
                     f"{self.label} has {len(names)} columns, where {len(wanted)} without names are needed"
@@ -112,7 +110,9 @@ class _InMemory(Columns):
         if not self.named and np.ndim(source) not in (1, 2):
             raise InputError(f"an array must be variants x columns, not of shape {np.shape(source)}")
         self.frame = pd.DataFrame(source, copy=False).rename(columns=str)
-        if keys := [n for n in self.frame.index.names if plain_name(str(n)) in KEYS and n not in self.frame]:
+        if keys := [
+            n for n in self.frame.index.names if plain_name(str(n)) in KEY_COLUMNS and n not in self.frame
+        ]:
             self.frame = self.frame.reset_index(keys)
         if not len(self.frame):
             raise InputError(f"{self.label} has no rows")
@@ -139,7 +139,7 @@ class _TextOrParquet(Columns):
     def __init__(self, path: Path, expected: Sequence[str], every_row: bool) -> None:
         self.label, self.path, self.every_row = str(path), path, every_row
         self.expected = f"the columns {examples(expected)}" if expected else "the columns' names"
-        known = {*KEYS, *map(plain_name, expected)}
+        known = {*KEY_COLUMNS, *map(plain_name, expected)}
 
         def is_header(names: set[str]) -> bool:
             if path.suffix.lower() in (".parquet", ".pq") or not known.isdisjoint(names):
@@ -158,7 +158,7 @@ class _TextOrParquet(Columns):
                 raise error from None
 
     def _open(self, is_header: Callable[[set[str]], bool]) -> None:
-        self.head = next(Table.batches(self.path, is_header, KEYS, self.expected, size=1 << 20))
+        self.head = next(Table.batches(self.path, is_header, KEY_COLUMNS, self.expected, size=1 << 20))
         self.is_header = is_header
 
     def _blocks(self, numbers: Sequence[str], text: Sequence[str], rows: int) -> Iterator[Block]:
@@ -190,7 +190,7 @@ class _Hdf5(Columns):
             self.names = (
                 _strings(file["columns"][:]) if self.named else list(map(str, range(values.shape[1])))
             )
-            keys = [name for name in file if plain_name(name) in KEYS]
+            keys = [name for name in file if plain_name(name) in KEY_COLUMNS]
             if values.dtype.kind not in "fiub" or not values.size:
                 raise InputError(f"{path}: the dataset {self.dataset!r} holds no numbers")
             if len(self.names) != values.shape[1] or any(file[key].shape != values.shape[:1] for key in keys):

@@ -10,9 +10,9 @@ import pandas as pd
 from fst.errors import InputError, examples
 from fst.io.bigwig import is_bigwig
 from fst.io.delimited import plain_name
+from fst.io.scores.keys import CHROM, KEY_COLUMNS
 from fst.io.table import Source, Table
 from fst.io.variants import chromosomes, match_spans
-from scoring.tables import CHROM, KEYS
 
 _VALUE_COLUMNS = {".bedgraph": 4, ".bg": 4, ".bdg": 4, ".narrowpeak": 7, ".broadpeak": 7}
 
@@ -35,7 +35,9 @@ def read_manifest(source: Source, gap: float) -> list[Track]:
     )
     parts = [table.labels(name).fillna("") for name in map(table.find, ("mark", "tissue")) if name]
     names = ["-".join(filter(None, row)) for row in zip(*parts, strict=True)]
-    if unfit := [n for n, count in Counter(map(plain_name, names)).items() if count > 1 or n in ("", *KEYS)]:
+    if unfit := [
+        n for n, count in Counter(map(plain_name, names)).items() if count > 1 or n in ("", *KEY_COLUMNS)
+    ]:
         raise InputError(
             f"{table.label}: each track needs a mark and tissue of its own, unlike {examples(unfit)}"
         )

@@ -24,7 +24,7 @@ _CHROMOSOME_CODES = {
     "M": "MT",
 }
 _LAST_BASE = (1 << 40) - 1
-_KEY = r"^(?P<chrom>.+?)[:_-](?P<pos>\d{1,12})[:_-](?P<ref>[^:_/>-]+|-)[:_/>-](?P<alt>[^:_/]+)$"
+KEY_PATTERN = r"^(?P<chrom>.+?)[:_-](?P<pos>\d{1,12})[:_-](?P<ref>[^:_/>-]+|-)[:_/>-](?P<alt>[^:_/]+)$"
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ def match_names(names: pd.Series, variants: pd.DataFrame) -> Matches:
     others = np.flatnonzero(unknown)
     if not len(others):
         return rows, found
-    parts = pc.extract_regex(pa.chunked_array([pa.array(names.iloc[others])]), _KEY)
+    parts = pc.extract_regex(pa.chunked_array([pa.array(names.iloc[others])]), KEY_PATTERN)
     others = others[parts.is_valid().to_numpy()]
     chrom, pos, ref, alt = (part.to_pandas() for part in parts.drop_null().flatten())
     more_rows, more_found = match_alleles(variant_table(chrom, pos.to_numpy(np.int64), ref, alt), variants)

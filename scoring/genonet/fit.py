@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from fst.errors import InputError, examples, require_choice
 from fst.io.delimited import plain_name
+from fst.io.scores.keys import POS
 from fst.io.table import Table
 from scoring.genonet.elastic_net import ElasticNet
 from scoring.genonet.least_squares import Rows, fit_least_squares
@@ -18,7 +19,7 @@ from scoring.genonet.model import TRANSFORMS, GenoNet, blend, filled, linear, tr
 from scoring.labels import as_labels, read_with_text, require_both
 from scoring.metrics import Ranking
 from scoring.scorer import Scorer
-from scoring.tables import POS, Block, Columns, Source, logger, open_columns
+from scoring.tables import Block, Columns, Source, logger, open_columns
 from scoring.threads import workers
 
 _PHI = np.arange(21) / 20

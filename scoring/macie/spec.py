@@ -10,8 +10,8 @@ from typing import Any
 
 from fst.errors import InputError, examples, require_choice
 from fst.io.delimited import plain_name
+from fst.io.scores.keys import KEY_COLUMNS
 from scoring.macie.annotations import Annotation
-from scoring.tables import KEYS
 
 PAPER_SPECS = {path.stem: path for path in sorted((Path(__file__).parent / "specs").glob("*.toml"))}
 _MOST_CLASSES = 12  # there is an output column for each of the 2^classes joint states
@@ -109,7 +109,7 @@ def _classes(settings: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
     for name, columns in classes.items():
         if not columns:
             raise InputError(f"the class {name!r} has no annotation")
-        if plain_name(name) in ("", "anyclass", *KEYS) or name.startswith("joint_"):
+        if plain_name(name) in ("", "anyclass", *KEY_COLUMNS) or name.startswith("joint_"):
             raise InputError(f"{name!r} cannot name a class, since the output uses that name")
     counts = Counter(column for columns in classes.values() for column in columns)
     if repeated := [column for column, count in counts.items() if count > 1]:

@@ -11,10 +11,10 @@ from fst.io.sets.regions import bed_interval
 from fst.io.table import Table
 from fst.io.variants import chromosomes, match_alleles, match_names, match_spans, variant_table
 
-_CHROM, _POS = ("chrom", "chr", "chromosome"), ("pos", "position", "bp", "pos(1-based)")
-_START, _END, _NAME = ("start", "chromstart"), ("end", "chromend"), ("variant", "id", "rsid", "snp")
-TEXT_COLUMNS = {*_CHROM, *_NAME, "ref", "alt"}
-KEY_COLUMNS = {*TEXT_COLUMNS, *_POS, *_START, *_END}
+CHROM, POS = ("chrom", "chr", "chromosome"), ("pos", "position", "bp", "pos(1-based)")
+START, END, NAME = ("start", "chromstart"), ("end", "chromend"), ("variant", "id", "rsid", "snp")
+TEXT_COLUMNS = {*CHROM, *NAME, "ref", "alt"}
+KEY_COLUMNS = {*TEXT_COLUMNS, *POS, *START, *END}
 LONGEST_PADDING = 100  # bases that both alleles may share at their start, and still be found by an index
 
 
@@ -27,7 +27,7 @@ class Hits:
 
 
 def has_keys(names: set[str]) -> bool:
-    chrom, pos, start, end, name = (not names.isdisjoint(key) for key in (_CHROM, _POS, _START, _END, _NAME))
+    chrom, pos, start, end, name = (not names.isdisjoint(key) for key in (CHROM, POS, START, END, NAME))
     return "variant" in names or (name and not chrom) or (chrom and (pos or (start and end)))
 
 
@@ -52,14 +52,14 @@ class Keys:
 
     @classmethod
     def of(cls, table: Table) -> "Keys":
-        chrom, pos = table.find(*_CHROM), table.find(*_POS)
+        chrom, pos = table.find(*CHROM), table.find(*POS)
         if chrom and pos and (ref := table.find("ref")) and (alt := table.find("alt")):
             return cls(chrom=chrom, start=pos, ref=ref, alt=alt)
         if table.find("variant") or not chrom:
-            return cls(name=table.require(*_NAME))
+            return cls(name=table.require(*NAME))
         if pos:
             return cls(chrom=chrom, start=pos)
-        return cls(chrom=chrom, start=table.require(*_START), end=table.require(*_END))
+        return cls(chrom=chrom, start=table.require(*START), end=table.require(*END))
 
     @property
     def columns(self) -> list[str]:
