@@ -21,8 +21,7 @@ import pandas as pd
 from fst.errors import InputError
 from fst.io.bgzf import Stretch
 from fst.io.hts_index import index_fits
-from fst.io.sites import merged
-from fst.io.variants import Places, chromosomes
+from fst.io.variants import Places, chromosomes, merged
 from fst.jit import kernel
 
 _JOB_BITS = 16 + 21  # a thread takes 2 MB of the file at a time

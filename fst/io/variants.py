@@ -4,7 +4,7 @@ A variant table has the columns chrom, pos, ref and alt, as `variant_table` norm
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -76,6 +76,11 @@ def chromosomes(names: pd.Series) -> pd.Series:
     return pd.Series(pd.array([_CHROMOSOME_CODES.get(name, name) for name in plain], "str").take(codes))
 
 
+@cache
+def plain_contig(contig: str) -> str:
+    return chromosomes(pd.Series([contig])).iloc[0]
+
+
 def variant_table(chrom: pd.Series, pos: np.ndarray, ref: pd.Series, alt: pd.Series) -> pd.DataFrame:
     """Alleles are in upper case, less the bases that they share: at the end first, then at the start."""
     table = pd.DataFrame({"chrom": chromosomes(chrom), "pos": pos})
@@ -136,6 +141,14 @@ def match_spans(chrom: pd.Series, start: np.ndarray, end: np.ndarray, variants: 
     return _pairs_between(
         ours + np.maximum(start, -1) + 1, ours + np.minimum(end, _LAST_BASE), theirs + variants.pos.to_numpy()
     )
+
+
+def merged(starts: np.ndarray, ends: np.ndarray, gap: int) -> tuple[list[int], list[int]]:
+    """The starts and ends of closed intervals, once those within `gap` of each other are joined."""
+    order = np.argsort(starts)
+    starts, ends = starts[order], np.maximum.accumulate(ends[order])
+    breaks = np.flatnonzero(starts[1:] > ends[:-1] + gap)
+    return [*starts[:1].tolist(), *starts[breaks + 1].tolist()], [*ends[breaks].tolist(), *ends[-1:].tolist()]
 
 
 def _shared_codes(first: pd.Series, second: pd.Series) -> tuple[np.ndarray, np.ndarray]:

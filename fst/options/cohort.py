@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from fst.errors import InputError, require_choice
-from fst.io.genotype_files import find_genotypes
+from fst.options.genotype_files import find_genotypes
 from fst.options.group import Group, Source, file, files, flag, names, value
 
 _BUILDS = {"GRCh37": ("grch37", "hg19", "b37", "37"), "GRCh38": ("grch38", "hg38", "b38", "38")}

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from fst.io.genotypes import Genotypes
-from fst.io.ploidy import PSEUDOAUTOSOMAL, X_LENGTHS, PloidyReader, is_pseudoautosomal
+from fst.io.genotypes.ploidy import PSEUDOAUTOSOMAL, X_LENGTHS, PloidyReader, is_pseudoautosomal
+from fst.io.genotypes.sites import HAPLOID_CHROMOSOMES
 from fst.io.samples import FEMALE, MALE, UNKNOWN
-from fst.io.sites import HAPLOID_CHROMOSOMES
 from fst.options.cohort import CohortOptions
 from fst.scanning.record import Record
 

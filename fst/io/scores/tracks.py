@@ -11,10 +11,9 @@ import pyarrow.compute as pc
 from fst.io.bigwig import Positions
 from fst.io.scores.keys import LONGEST_PADDING, Hits, allele_hits
 from fst.io.scores.values import Values
-from fst.io.sites import merged, plain_contig
 from fst.io.tabix import Layout, TabixFile, find_index
 from fst.io.table import Table
-from fst.io.variants import Places, variant_keys, variant_table
+from fst.io.variants import Places, merged, plain_contig, variant_keys, variant_table
 from fst.io.vcf_info import Sites, SitesFile, is_bcf
 
 _WIDEST_GAP = 1 << 14  # the index of a BCF resolves no less

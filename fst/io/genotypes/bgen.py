@@ -14,13 +14,14 @@ import pandas as pd
 
 from fst.carriers import Carriers
 from fst.errors import InputError, examples
-from fst.io.bgen_blocks import BlockScanner
-from fst.io.genotype_files import GenotypeFiles
+from fst.io.genotypes.bgen_blocks import BlockScanner
+from fst.io.genotypes.sites import HAPLOID_CHROMOSOMES, Selection, Sites
+from fst.io.genotypes.sparse import Sifter
 from fst.io.reopened import Reopened
 from fst.io.samples import Samples, plink_sexes, read_sample_list
-from fst.io.sites import HAPLOID_CHROMOSOMES, Selection, Sites, plain_contig
-from fst.io.sparse import Sifter
 from fst.io.table import Table
+from fst.io.variants import plain_contig
+from fst.options.genotype_files import GenotypeFiles
 
 _PADDING = 1000  # bases by which a record may start before the variant that it holds
 _FIXED_BYTES = 16  # before a record's block, beside its texts and the length of each allele

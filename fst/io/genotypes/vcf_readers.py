@@ -18,8 +18,8 @@ from cyvcf2 import VCF, Variant
 
 from fst.carriers import Carriers
 from fst.errors import InputError
-from fst.io.sites import merged
-from fst.io.vcf_calls import Call, Decoder, checked, every_record, open_vcf
+from fst.io.genotypes.vcf_calls import Call, Decoder, checked, every_record, open_vcf
+from fst.io.variants import merged
 
 _QUERY_GAP = 1000  # bases; past it, a new query costs less than parsing the records in between
 _LAST_POSITION = (1 << 31) - 2

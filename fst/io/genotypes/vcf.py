@@ -10,12 +10,12 @@ import pandas as pd
 from cyvcf2 import VCF, Variant
 
 from fst.errors import InputError
-from fst.io.genotype_files import GenotypeFiles
+from fst.io.genotypes.sites import Selection, Sites
+from fst.io.genotypes.vcf_calls import Decoder, Site, checked, every_record, open_vcf, require_end
+from fst.io.genotypes.vcf_readers import IndexedVcfReader, Rows, Spool, SpooledVcfReader, in_regions, marked
 from fst.io.hts_index import index_fits
 from fst.io.samples import Samples
-from fst.io.sites import Selection, Sites
-from fst.io.vcf_calls import Decoder, Site, checked, every_record, open_vcf, require_end
-from fst.io.vcf_readers import IndexedVcfReader, Rows, Spool, SpooledVcfReader, in_regions, marked
+from fst.options.genotype_files import GenotypeFiles
 
 _QUERY_GAP = 20_000  # bases: about as near as an index can seek
 _X_LENGTH = re.compile(r"^##contig=<ID=(?:chr)?(?:X|23),.*?\blength=(\d+)", re.MULTILINE)

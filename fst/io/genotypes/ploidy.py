@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fst.carriers import Carriers
-from fst.io.joined import Reader
+from fst.io.genotypes.joined import Reader
 
 PSEUDOAUTOSOMAL = {
     "GRCh37": ((60_001, 2_699_520), (154_931_044, 155_260_560)),

@@ -9,8 +9,8 @@ import pgenlib
 
 from fst.carriers import Carriers
 from fst.errors import InputError
+from fst.io.genotypes.sparse import Sifter
 from fst.io.reopened import Reopened
-from fst.io.sparse import Sifter
 
 
 class PgenReader(Reopened):

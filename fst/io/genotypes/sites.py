@@ -3,31 +3,18 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fst.io.variants import Wanted, chromosomes, variant_table
+from fst.io.variants import Wanted, chromosomes, merged, plain_contig, variant_table
 
 PAR_CODES = ("25", "XY", "PAR1", "PAR2")  # PLINK's names for the pseudoautosomal parts of X
 HAPLOID_CHROMOSOMES = ("X", "Y", "MT")
 _PLACE = r"^(?P<chrom>.+?)[:_-](?P<pos>\d{1,12})[:_-](?P<ref>[^:_/>-]+|-)[:_/>-]"
-
-
-@cache
-def plain_contig(contig: str) -> str:
-    return chromosomes(pd.Series([contig])).iloc[0]
-
-
-def merged(starts: np.ndarray, ends: np.ndarray, gap: int) -> tuple[list[int], list[int]]:
-    """The starts and ends of closed intervals, once those within `gap` of each other are joined."""
-    order = np.argsort(starts)
-    starts, ends = starts[order], np.maximum.accumulate(ends[order])
-    breaks = np.flatnonzero(starts[1:] > ends[:-1] + gap)
-    return [*starts[:1].tolist(), *starts[breaks + 1].tolist()], [*ends[breaks].tolist(), *ends[-1:].tolist()]
 
 
 class Selection:

@@ -13,8 +13,9 @@ from cyvcf2 import VCF, Variant
 from cyvcf2.cyvcf2 import set_htslib_log_level
 
 from fst.errors import InputError, examples
-from fst.io.sites import HAPLOID_CHROMOSOMES, plain_contig
-from fst.io.sparse import Sifter
+from fst.io.genotypes.sites import HAPLOID_CHROMOSOMES
+from fst.io.genotypes.sparse import Sifter
+from fst.io.variants import plain_contig
 from fst.jit import kernel
 
 _END_MARKER = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from fst.io.delimited import MISSING
+from fst.io.genotypes.sites import in_par
 from fst.io.samples import Samples, plink_sexes
-from fst.io.sites import in_par
 from fst.io.table import Table
 from fst.io.variants import variant_table
 

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fst.io.bed import BedReader
-from fst.io.genotype_files import GenotypeFiles, Name, find_genotypes
-from fst.io.joined import JoinedReader, Reader, join_samples
-from fst.io.pgen import PgenReader
-from fst.io.plink_tables import read_samples, read_variants
+from fst.io.genotypes.bed import BedReader
+from fst.io.genotypes.joined import JoinedReader, Reader, join_samples
+from fst.io.genotypes.pgen import PgenReader
+from fst.io.genotypes.plink_tables import read_samples, read_variants
+from fst.io.genotypes.sites import Selection
 from fst.io.samples import Samples
-from fst.io.sites import Selection
 from fst.io.variants import Catalog, Wanted
+from fst.options.genotype_files import GenotypeFiles, Name, find_genotypes
 
 __all__ = ["Genotypes", "Reader", "open_genotypes"]
 
@@ -64,11 +64,11 @@ def open_genotypes(
                 files.genotypes, len(people), variants
             )
         elif files.format == "bgen":
-            from fst.io.bgen_genotypes import read_bgen
+            from fst.io.genotypes.bgen import read_bgen
 
             people, variants, reader = read_bgen(files, selection, ref_last, warn)
         else:
-            from fst.io.vcf_genotypes import read_vcf
+            from fst.io.genotypes.vcf import read_vcf
 
             people, variants, reader, x_length = read_vcf(files, selection, hard_calls, warn)
         label, variants = str(files.variants or files.genotypes), _with_reasons(variants, ignore_filter)
