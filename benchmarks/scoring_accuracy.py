@@ -65,6 +65,7 @@ def missense(train: str, test: str) -> None:
     judged = judged.dropna(subset=columns)
     labels = judged.target if "target" in judged else judged.category == "TP"
     rows = {"best input": [max(roc_auc_score(labels, judged[c]) for c in own) for own in classes.values()]}
+    rows["best input"].append(max(rows["best input"]))
     for kind, bernoulli in {"Gaussian": [], "paper's types": columns[:3] + columns[4:6]}.items():
         for factors in range(3):
             scores = scoring.fit_macie(training, classes, bernoulli=bernoulli, factors=factors).score(judged)

@@ -16,7 +16,7 @@ from fst.io.variants import chromosomes
 from scoring.labels import as_labels, read_with_text, require_both
 from scoring.metrics import Ranking, correlation
 from scoring.outputs import check_output
-from scoring.tables import Columns, Source, logger, open_columns
+from scoring.tables import Columns, Source, in_order_of, logger, open_columns
 
 _Z = 1.959964
 _PERCENTILES = (50, 75, 90, 95, 99, 99.9)
@@ -120,7 +120,8 @@ def _read(
     own = [name for name in map(source.head.find, column) if name]
     names = list(dict.fromkeys(source.find(scores))) if scores else source.numeric(own)
     if not column:
-        values, truth = source.read(names), as_labels(label, "the labels", positive)
+        truth = as_labels(in_order_of(table, label, "the labels"), "the labels", positive)
+        values = source.read(names)
         if len(truth) != values.shape[1]:
             raise InputError(f"there are {len(truth):,} labels for {values.shape[1]:,} rows of scores")
         return names, values, truth

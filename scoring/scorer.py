@@ -9,6 +9,7 @@ import pandas as pd
 
 from fst.errors import InputError, examples, require_choice
 from fst.io.delimited import plain_name
+from fst.io.scores.keys import has_keys
 from scoring.outputs import check_output, write_blocks
 from scoring.tables import Block, Columns, Source, logger, open_columns
 from scoring.threads import workers
@@ -26,6 +27,11 @@ class Scorer(ABC):
     @abstractmethod
     def outputs(self) -> list[str]:
         """The names of the scores."""
+
+    @property
+    def array_columns(self) -> list[str] | None:
+        """What an array's columns stand for, unless that is in doubt."""
+        return self.columns
 
     @abstractmethod
     def predict(self, values: np.ndarray) -> np.ndarray:
@@ -60,9 +66,10 @@ class Scorer(ABC):
             require_choice("score", name, self.outputs)
         source = open_columns(table, self.columns, every_row=True)
         kept = list(dict.fromkeys(source.find([*source.keys, *keep]))) if source.named else []
-        if not kept:
+        if not has_keys(set(map(plain_name, kept))):
             logger.warning(
-                f"{source.label} has no column that names variants; the scores are in its row order."
+                f"{source.label} has neither chrom and pos nor variant, which `fst test` needs to find the "
+                "scores. They are in its row order."
             )
         if clash := [name for name in kept if plain_name(name) in map(plain_name, names)]:
             raise InputError(f"{examples(clash)} cannot be kept, since a score has that name")
@@ -71,12 +78,20 @@ class Scorer(ABC):
             path, names, (Block(b.values[rows], b.text) for b in self._scored(source, kept, threads))
         )
 
+    def _find(self, source: Columns) -> list[str]:
+        if source.named or set(self.columns) <= set(source.head.names):
+            return source.find(self.columns)
+        if (order := self.array_columns) is None:
+            raise InputError(f"{source.label} needs names for its columns: {examples(self.columns, 12)}")
+        place = dict(zip(order, source.find(order), strict=True))
+        return [place[name] for name in self.columns]
+
     def _scored(self, source: Columns, kept: Sequence[str], threads: int | None) -> Iterator[Block]:
         def work(block: Block) -> tuple[Block, np.ndarray]:
             return Block(self.predict(block.values), block.text), np.isnan(block.values).all(axis=0)
 
         empty, step = 0, max(256, (1 << 22) // max(len(self.outputs), 128))
-        pieces = (p for block in source.blocks(source.find(self.columns), kept) for p in block.split(step))
+        pieces = (p for block in source.blocks(self._find(source), kept) for p in block.split(step))
         with workers(threads) as pool:
             for block, is_empty in pool.map(work, pieces):
                 empty += is_empty.sum()

@@ -103,6 +103,25 @@ def open_columns(source: Source, expected: Sequence[str] = (), every_row: bool =
     return _TextOrParquet(Path(source), expected, every_row)
 
 
+def in_order_of(table: object, other: Any, what: str) -> Any:
+    """`other`, with its rows in the order of `table` if both have the same index in different orders."""
+    if not isinstance(table, pd.DataFrame | pd.Series) or not isinstance(other, pd.DataFrame | pd.Series):
+        return other
+    ours, theirs = table.index, other.index
+    if len(ours) != len(theirs) or ours.equals(theirs) or not (ours.is_unique and theirs.is_unique):
+        return other
+    if ours.nlevels != theirs.nlevels or ((rows := theirs.get_indexer(ours)) < 0).any():
+        return other
+    if any(index.equals(pd.RangeIndex(len(index))) for index in (ours, theirs)):
+        # It may be a fresh index on values that are already in order.
+        logger.warning(
+            f"The rows of {what} are taken in their order, though their index is in another than the "
+            "table's. To match by index, pass them as .loc[table.index]."
+        )
+        return other
+    return other.iloc[rows]
+
+
 class _InMemory(Columns):
     def __init__(self, source: Any) -> None:
         self.named = isinstance(source, pd.DataFrame | pd.Series)
@@ -119,7 +138,7 @@ class _InMemory(Columns):
         self.head = self._table(self.frame.iloc[:1000])
 
     def _table(self, frame: pd.DataFrame, rows_before: int = 0) -> Table:
-        arrays = [pa.array(v.astype(str) if v.dtype == object else v) for _, v in frame.items()]
+        arrays = [_as_arrow(column) for _, column in frame.items()]
         return Table(self.label, pa.table(arrays, list(frame.columns)), rows_before=rows_before)
 
     def _blocks(self, numbers: Sequence[str], text: Sequence[str], rows: int) -> Iterator[Block]:
@@ -169,7 +188,7 @@ class _TextOrParquet(Columns):
             self.expected,
             # With a key, or with all its columns, a row that lacks the chosen ones is not taken for empty.
             columns=[*numbers, *text, self.keys[0]] if self.keys else None,
-            size=1 << (27 if len(numbers) > 500 else 25),  # each column of a batch has a fixed cost
+            size=1 << (26 if len(numbers) > 500 else 25),  # each column of a batch has a fixed cost
             keep_empty=self.every_row and not self.keys,
         ):
             whole = Block(_numbers(table, numbers), {name: table.columns[name] for name in text})
@@ -227,6 +246,11 @@ class _Hdf5(Columns):
                 yield Block(
                     values[chosen] if values.dtype.kind == "f" else values[chosen].astype(float), kept
                 )
+
+
+def _as_arrow(column: pd.Series) -> pa.Array:
+    is_mixed = column.dtype == object and pd.api.types.infer_dtype(column) != "boolean"
+    return pa.array(column.astype(str) if is_mixed else column)
 
 
 def _numbers(table: Table, names: Sequence[str]) -> np.ndarray:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from fst.errors import InputError, examples, require_choice
 from fst.io.delimited import plain_name
-from fst.io.scores.keys import POS
+from fst.io.scores.keys import NAME, POS
 from fst.io.table import Table
 from scoring.genonet.elastic_net import ElasticNet
 from scoring.genonet.least_squares import Rows, fit_least_squares
@@ -19,7 +19,7 @@ from scoring.genonet.model import TRANSFORMS, GenoNet, blend, filled, linear, tr
 from scoring.labels import as_labels, read_with_text, require_both
 from scoring.metrics import Ranking
 from scoring.scorer import Scorer
-from scoring.tables import Block, Columns, Source, logger, open_columns
+from scoring.tables import Block, Columns, Source, in_order_of, logger, open_columns
 from scoring.threads import workers
 
 _PHI = np.arange(21) / 20
@@ -47,6 +47,7 @@ def fit_genonet(
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in (labelled or {}).values()):
         raise InputError("`labelled` must give each tissue a pair (features, labels)")
     source = open_columns(background, list(features) if features is not None else ())
+    prior = in_order_of(background, prior, "the prior")
     prior_source = prior if isinstance(prior, Scorer) else open_columns(prior, tissues or ())
     if isinstance(prior_source, Scorer):
         tissues = list(tissues or prior_source.outputs)
@@ -119,7 +120,7 @@ def _read_labelled(
         values, text = read_with_text(source, source.find(names), [source.head.require(labels)])
         labels = text.iloc[:, 0]
     else:
-        values = source.read(source.find(names))
+        values, labels = source.read(source.find(names)), in_order_of(table, labels, what)
     labels = as_labels(labels, what, positive)
     if len(labels) != values.shape[1]:
         raise InputError(f"{what} number {len(labels):,}, but the features have {values.shape[1]:,} rows")
@@ -150,9 +151,9 @@ def _with_prior(
 
 
 def _in_step(source: Columns, names: list[str], prior: Columns, tissues: list[str]) -> Iterator[Rows]:
-    """The prior, cut into the background's blocks. Where both have positions, these must agree."""
-    keys = [table.head.find(*POS) for table in (source, prior)]
-    ours, theirs = ([key] if key and all(keys) else [] for key in keys)
+    """The prior, cut into the background's blocks. Their positions, or else their names, must agree."""
+    choices = ([table.head.find(*key) for table in (source, prior)] for key in (POS, *zip(NAME)))
+    ours, theirs = ([key] if key else [] for key in next(filter(all, choices), [None, None]))
     stream, outside = prior.blocks(tissues, theirs), np.zeros(len(tissues), bool)
     waiting, positions, seen = np.empty((len(tissues), 0), np.float32), np.empty(0), 0
     mismatch = f"the prior ({prior.label}) must have the rows of the background ({source.label}), in order"
@@ -170,7 +171,7 @@ def _in_step(source: Columns, names: list[str], prior: Columns, tissues: list[st
                 np.r_[positions, _positions(more, prior)],
             )
         if (differ := positions[:count] != _positions(block, source)).any():
-            raise InputError(f"{mismatch}; the positions differ in data row {seen + differ.argmax() + 1}")
+            raise InputError(f"{mismatch}; {ours[0]!r} differs in data row {seen + differ.argmax() + 1}")
         yield block.values, waiting[:, :count]
         waiting, positions, seen = waiting[:, count:], positions[count:], seen + count
     if len(positions) or next(stream, None) is not None:
@@ -183,6 +184,10 @@ def _in_step(source: Columns, names: list[str], prior: Columns, tissues: list[st
 
 
 def _positions(block: Block, source: Columns) -> np.ndarray:
+    """Or, for variants that have only names, a number made from each."""
     if not block.text:
         return np.zeros(block.values.shape[1])
-    return Table(source.label, pa.table(block.text)).integers(*POS)
+    keys = Table(source.label, pa.table(block.text))
+    if keys.find(*POS):
+        return keys.integers(*POS)
+    return pd.util.hash_pandas_object(keys.labels(keys.names[0]), index=False).to_numpy(float)

@@ -26,6 +26,10 @@ class MaciePrior(Scorer):
         return list(dict.fromkeys(column for model in self.models.values() for column in model.columns))
 
     @property
+    def array_columns(self) -> None:
+        return None
+
+    @property
     def outputs(self) -> list[str]:
         return list(self.models)
 

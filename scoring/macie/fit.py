@@ -1,7 +1,7 @@
 """Training MACIE on a table of annotations, without labels."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from os import PathLike
 from typing import Any
@@ -14,8 +14,9 @@ from scoring.macie.annotations import Annotation, Columns
 from scoring.macie.em import Fit, maximize, split_blocks
 from scoring.macie.likelihood import ClassParameters, Parameters, joint_states
 from scoring.macie.model import Macie
+from scoring.macie.redundancy import informative
 from scoring.macie.spec import Spec, make_spec, read_settings
-from scoring.macie.start import start_class
+from scoring.macie.start import collapsed, start_class
 from scoring.tables import Source, logger, open_columns
 from scoring.threads import Workers, workers
 
@@ -49,9 +50,11 @@ def fit_macie(
     wanted = make_spec((read_settings(spec) if spec else {}) | given)
     names = list(dict.fromkeys(c for own in wanted.classes.values() for a in own for c in a.columns))
     source = open_columns(table, names)
-    columns = dict(zip(names, source.read(source.find(names)), strict=True))
+    columns = dict(zip(names, source.read(found := source.find(names)), strict=True))
     with workers(threads) as pool:
-        return fit_columns(columns, wanted, pool, seed, max_iterations)
+        model = fit_columns(columns, wanted, pool, seed, max_iterations)
+    in_order = found == [name for name in source.head.names if name in found]
+    return replace(model, listed=names if in_order else None)
 
 
 def fit_columns(columns: Columns, spec: Spec, pool: Workers, seed: int, max_iterations: int = 500) -> Macie:
@@ -110,7 +113,7 @@ class _Class:
 
     @classmethod
     def prepare(cls, name: str, wanted: list[Annotation], factors: int, columns: Columns) -> "_Class":
-        annotations = _informative([a.trained(columns) for a in wanted], columns)
+        annotations = informative([a.trained(columns) for a in wanted], columns)
         if not annotations:
             raise InputError(f"no annotation of the class {name!r} varies")
         annotations.sort(key=lambda a: a.bernoulli)
@@ -151,7 +154,12 @@ class _Class:
         ]:
             logger.warning(
                 f"In the class {self.name!r}, these annotations point against their stated direction: "
-                f"{examples(wrong, 30)}. Check which are `decreasing`."
+                f"{examples(wrong, 30)}. Check which are `decreasing`; if that is right, try other `factors`."
+            )
+        if len(self.annotations) > 1 and (alone := np.flatnonzero(collapsed(own))).size:
+            logger.warning(
+                f"The class {self.name!r} only repeats {self.annotations[alone[0]].name!r}, which has two "
+                "levels. Code that annotation as 0 and 1, without a transform."
             )
         means = own.means[::-1].copy() if turned else own.means.copy()
         # Any rotation of the factors fits as well; their principal axes are reported.
@@ -160,29 +168,3 @@ class _Class:
         means[:, :g] = self.means[:g] + self.sds[:g] * means[:, :g]
         loadings[:g] *= self.sds[:g, None]
         return ClassParameters(means, loadings, own.variances * self.sds[:g] ** 2), turned
-
-
-def _informative(annotations: list[Annotation], columns: Columns) -> list[Annotation]:
-    """Without constant ones, and without rescaled copies, whose evidence would count twice."""
-    kept: list[tuple[Annotation, np.ndarray]] = []
-    for annotation in annotations:
-        values = annotation.values(columns)
-        if not np.fmin.reduce(values) < np.fmax.reduce(values):
-            logger.warning(f"The annotation {annotation.name!r} is constant or empty, and is left out.")
-        elif twin := next(
-            (a for a, other in kept if _is_copy(values[:1000], other[:1000]) and _is_copy(values, other)),
-            None,
-        ):
-            logger.warning(f"The annotation {annotation.name!r} repeats {twin.name!r}, and is left out.")
-        else:
-            kept.append((annotation, values))
-    return [annotation for annotation, _ in kept]
-
-
-def _is_copy(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether `second` is known wherever `first` is, and is then a linear function of it."""
-    known = ~np.isnan(first)
-    if not known.any():
-        return True
-    x, y = first[known] - first[known].mean(), second[known] - second[known].mean()
-    return bool((x @ y) ** 2 >= (1 - 1e-10) * (x @ x) * (y @ y) and (y.any() or not x.any()))

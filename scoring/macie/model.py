@@ -31,6 +31,7 @@ class Macie(Scorer):
     log_likelihoods: list[float] = field(default_factory=list)  # after each EM step on all the variants
     converged: bool = True
     path: str | PathLike[str] | None = None
+    listed: list[str] | None = None  # the training columns, if the classes and the table had one order
 
     def __repr__(self) -> str:
         tables = (self.parameters.reset_index(), self.shares.to_frame().T)
@@ -42,6 +43,10 @@ class Macie(Scorer):
     @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(c for own in self.classes.values() for a in own for c in a.columns))
+
+    @property
+    def array_columns(self) -> list[str] | None:
+        return self.listed
 
     @property
     def outputs(self) -> list[str]:
@@ -70,7 +75,7 @@ class Macie(Scorer):
     def prepare(self, table: pd.DataFrame) -> pd.DataFrame:
         """The annotations as the model sees them, after its transforms."""
         source = open_columns(table, self.columns)
-        columns = dict(zip(self.columns, source.read(source.find(self.columns)), strict=True))
+        columns = dict(zip(self.columns, source.read(self._find(source)), strict=True))
         return pd.DataFrame(
             {a.name: a.values(columns) for own in self.classes.values() for a in own}, table.index
         )
@@ -96,7 +101,8 @@ class Macie(Scorer):
         arrays = {"shares": self.fitted.shares, "log_likelihoods": np.array(self.log_likelihoods, float)}
         for number, own in enumerate(self.fitted.classes, 1):
             arrays |= {f"class{number}/{name}": getattr(own, name) for name in _ARRAYS}
-        write_model(path, _KIND, _VERSION, {"classes": classes, "converged": self.converged}, arrays)
+        description = {"classes": classes, "converged": self.converged, "listed": self.listed}
+        write_model(path, _KIND, _VERSION, description, arrays)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Macie":
@@ -109,6 +115,7 @@ class Macie(Scorer):
                 ]
                 fitted.append(ClassParameters(*(file[f"class{number}/{name}"][()] for name in _ARRAYS)))
             history = file["log_likelihoods"][()].tolist()
+            parameters = Parameters(fitted, file["shares"][()])
             return cls(
-                classes, Parameters(fitted, file["shares"][()]), history, description["converged"], path
+                classes, parameters, history, description["converged"], path, description.get("listed")
             )

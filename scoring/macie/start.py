@@ -31,7 +31,13 @@ def start_class(
             on = ranks < np.clip(share * len(ranks), 1, len(ranks) - 1)
             start = Parameters([_from_split(filled, on, gaussian, factors)], np.array([1 - share, share]))
             fits.append(maximize(blocks, start, pool, _TOLERANCE, _MOST_STEPS))
-    return max(fits, key=lambda fit: fit.history[-1]).parameters
+    sound = [fit for fit in fits if len(values) == 1 or not collapsed(fit.parameters.classes[0]).any()]
+    return max(sound or fits, key=lambda fit: fit.history[-1]).parameters
+
+
+def collapsed(own: ClassParameters) -> np.ndarray:
+    """The Gaussian columns that do not vary within a state. Their likelihood has no bound."""
+    return own.variances + np.square(own.loadings[: len(own.variances)]).sum(axis=1) < 10 * LEAST_VARIANCE
 
 
 def _from_split(values: np.ndarray, on: np.ndarray, gaussian: int, factors: int) -> ClassParameters:

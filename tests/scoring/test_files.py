@@ -77,6 +77,19 @@ def test_score_files_keep_keys_as_written_and_every_row(tmp_path):
     assert model.score(path).index[0] == ("007", "-")
 
 
+def test_scores_that_cannot_be_matched_to_variants_warn(tmp_path, caplog):
+    table = marks(3, 0).assign(hg19_chr=1, hg19_pos=5, ref="A", alt="C")
+    scoring.GenoNet.load(DATA / "genonet-v1.h5").write_scores(table, tmp_path / "s.tsv")
+    assert "neither chrom and pos nor variant" in caplog.text
+
+
+def test_dbnsfps_position_is_a_key_and_no_feature(tmp_path):
+    features = marks(50, 0)
+    table = features.assign(**{"#chr": 1, "pos(1-based)": range(1, 51)})
+    scoring.fit_genonet(table, prior_of(features)).write_scores(table, tmp_path / "s.tsv")
+    assert (tmp_path / "s.tsv").read_text().startswith("#chr\tpos(1-based)\tliver")
+
+
 @pytest.mark.parametrize("name", ["x.csv", "x.parquet"])
 def test_rows_without_keys_stay_in_step(tmp_path, name, caplog):
     model, table = scoring.GenoNet.load(DATA / "genonet-v1.h5"), marks(3, 0)

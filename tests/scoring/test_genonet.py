@@ -64,6 +64,20 @@ def test_scores_blend_the_two_parts():
     np.testing.assert_allclose(scores.liver, (x @ model.f2.liver).clip(0, 1), atol=1e-12)
 
 
+def test_pandas_rows_are_matched_by_their_index(caplog):
+    features, labels = labelled()
+    expected = scoring.fit_genonet(BACKGROUND, PRIOR, {"liver": (features, labels)}).score(features)
+    background, prior, features, labels = (
+        t.rename("v{}".format) for t in (BACKGROUND, PRIOR, features, labels)
+    )
+    model = scoring.fit_genonet(background, prior[::-1], {"liver": (features, labels.sort_values())})
+    np.testing.assert_allclose(scores := model.score(features), expected)
+    assert scoring.evaluate(scores, labels[::-1]).metrics.equals(scoring.evaluate(scores, labels).metrics)
+    assert not caplog.text
+    scoring.fit_genonet(BACKGROUND[::-1], PRIOR)
+    assert "rows of the prior are taken in their order" in caplog.text
+
+
 def test_cross_validation_does_not_see_its_own_labels():
     features, labels = marks(60, 1, 200), np.arange(60) % 2
     background = marks(400, 0, 200)
@@ -118,6 +132,7 @@ def test_the_shape_of_figure_8():
 
 
 X, Y = labelled(50)
+IDS = [f"rs{k}" for k in range(1500)]
 
 
 @pytest.mark.parametrize(
@@ -137,6 +152,7 @@ X, Y = labelled(50)
         ({"background": BACKGROUND[:900]}, "it has more than 900"),
         ({"prior": PRIOR.assign(blood=np.nan)}, "'blood' has missing values"),
         ({"background": BACKGROUND.assign(pos=range(1500)), "prior": PRIOR.assign(pos=0)}, "data row 2"),
+        ({"background": BACKGROUND.assign(id=IDS), "prior": PRIOR.assign(ID=sorted(IDS))}, "'id' differs"),
         ({"transform": "log"}, "unknown transform"),
     ],
 )

@@ -143,6 +143,45 @@ def test_collinear_and_separating_columns_give_probabilities(factors):
     ).notna().all(axis=None)
 
 
+@pytest.mark.parametrize("extra", ["sum", "copy"])
+def test_rounded_sums_and_copies_with_other_gaps_are_left_out(extra, caplog):
+    _, table, _ = simulated({"a": (4, 0, 1)}, 2000, missing=0.05)
+    column = table.a1 + table.a2 if extra == "sum" else table.a1.fillna(0).mask(table.index % 5 == 0)
+    more = table.assign(x=column.round(3))
+    scores = scoring.fit_macie(more, {"a": list(more)}, factors=1).score(table)
+    pd.testing.assert_frame_equal(
+        scores, scoring.fit_macie(table, {"a": list(table)}, factors=1).score(table)
+    )
+    assert "'x' is a linear combination" in caplog.text or "'x' repeats 'a1'" in caplog.text
+
+
+def test_a_column_of_two_levels_does_not_capture_its_class(caplog):
+    rng = np.random.default_rng(0)
+    state = rng.random(2000) < 0.3
+    table = pd.DataFrame(rng.standard_normal((2000, 4)) + 2 * state[:, None], columns=list("abcd"))
+    table["strand"] = rng.choice([-1, 1], 2000)
+    scores = scoring.fit_macie(table, {"x": list(table)}, factors=1).score(table)
+    assert ((scores.x > 0.5) == state).mean() > 0.95
+    scoring.fit_macie(table.assign(strand=2 * state - 1), {"x": list(table)})
+    assert "'x' only repeats 'strand'" in caplog.text
+
+
+def test_an_arrays_columns_are_those_of_training(tmp_path):
+    table = simulated({"a": (3, 1, 0)}, 300)[1].iloc[:, ::-1].assign(same=1.5)  # Bernoulli first
+    expected = scoring.fit_macie(table, {"a": list(table)}).score(table)
+    for training in (table, table.to_numpy()):
+        scoring.fit_macie(training, {"a": list(table)}).save(tmp_path / "m.h5")
+        pd.testing.assert_frame_equal(scoring.Macie.load(tmp_path / "m.h5").score(table.to_numpy()), expected)
+    with pytest.raises(fst.InputError, match="needs names for its columns"):
+        scoring.fit_macie(table, {"a": sorted(table)}).score(table.to_numpy())
+
+
+def test_true_and_false_with_gaps_are_a_bernoulli_column():
+    table = simulated({"a": (2, 1, 0)}, 300, missing=0.1)[1]
+    flags = table.assign(a3=(table.a3 == 1).mask(table.a3.isna()))
+    pd.testing.assert_frame_equal(*(scoring.fit_macie(t, {"a": list(t)}).score(t) for t in (table, flags)))
+
+
 def test_a_class_of_outliers_warns(caplog):
     scoring.fit_macie(pd.DataFrame({"signal": np.r_[1e5, np.linspace(0, 1, 999)]}), {"a": ["signal"]})
     assert "'a' holds 0.100% of the variants" in caplog.text
