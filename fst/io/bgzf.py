@@ -3,10 +3,10 @@
 import os
 import re
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from fst.errors import InputError
-from fst.io.delimited import unreadable
 
 _HEADER_SIZE = 18
 _GZIP, _GLIMPSE = 31, 2048
@@ -20,16 +20,13 @@ def _is_block_header(data: bytes) -> bool:
 
 def require_whole(path: Path) -> None:
     """A bgzip file that is cut between two blocks is still valid gzip, and only lacks its last block."""
-    if not path.is_file():
+    if not path.is_file():  # a pipe can be read only once
         return
-    try:
-        with path.open("rb") as file:
-            if _is_block_header(file.read(_HEADER_SIZE)):
-                file.seek(max(path.stat().st_size - len(_LAST_BLOCK), 0))
-                if file.read() != _LAST_BLOCK:
-                    raise InputError(f"{path} is truncated: it lacks the block that ends a bgzip file")
-    except OSError as error:
-        raise unreadable(path, error) from None
+    with suppress(OSError), path.open("rb") as file:  # the reader that follows reports those
+        if _is_block_header(file.read(_HEADER_SIZE)):
+            file.seek(max(path.stat().st_size - len(_LAST_BLOCK), 0))
+            if file.read() != _LAST_BLOCK:
+                raise InputError(f"{path} is truncated: it lacks the end marker of a bgzip file")
 
 
 class Stretch:

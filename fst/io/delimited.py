@@ -16,6 +16,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from fst.errors import InputError, examples
+from fst.io.bgzf import require_whole
 
 MISSING = ["", ".", "NA", "N/A", "#N/A", "NaN", "nan", "NULL"]
 _SEPARATORS = ("\t", ",", ";", "|", " ")
@@ -45,7 +46,7 @@ def read_delimited(
     size: int | None,
 ) -> Iterator[tuple[pa.Table, str]]:
     """The rows in each `size` bytes of text, or in all of it, and the separator. See `Table.read`."""
-    chunks = _whole_lines(path, size)
+    chunks = whole_lines(path, size)
     data, lines = _head(chunks, path)
     if not lines:
         raise InputError(f"{path} is empty")
@@ -91,8 +92,9 @@ def _unpacked(path: Path) -> Iterator[IO[bytes]]:
             yield pa.CompressedInputStream(packed, _CODECS[suffix]) if suffix in _CODECS else packed
 
 
-def _whole_lines(path: Path, size: int | None) -> Iterator[bytes]:
+def whole_lines(path: Path, size: int | None) -> Iterator[bytes]:
     """The content in pieces of about `size` bytes, each ending with a line."""
+    require_whole(path)
     try:
         with _unpacked(path) as stream:
             rest = b""

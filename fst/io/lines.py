@@ -12,8 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fst.errors import InputError, examples
-from fst.io.bgzf import require_whole
-from fst.io.delimited import _whole_lines
+from fst.io.delimited import whole_lines
 from fst.io.table import Table
 
 _CHUNK, _SAMPLE = 1 << 24, 200
@@ -21,8 +20,7 @@ _CHUNK, _SAMPLE = 1 << 24, 200
 
 def text_chunks(path: Path, size: int | None = _CHUNK) -> Iterator[bytes]:
     """The content in pieces of whole lines."""
-    require_whole(path)
-    return filter(None, _whole_lines(path, size))
+    return filter(None, whole_lines(path, size))
 
 
 def split_lines(data: bytes, path: Path) -> pa.Array:

@@ -126,17 +126,6 @@ class SampleTable:
         return None if strays[places].mean() > 0.1 else sexes[places]
 
 
-def read_phenotypes(
-    source: Source,
-    traits: Sequence[str],
-    covariates: Sequence[str],
-    categorical: Sequence[str],
-    id_column: str | None,
-    warn: Callable[[str], None],
-) -> Phenotypes:
-    return SampleTable.read(source, id_column, (), warn).take(traits, covariates, categorical)
-
-
 def _without_code(values: np.ndarray, code: int, name: str, warn: Callable[[str], None]) -> np.ndarray:
     """A code means missing where it stands apart from the other values, or piles up among them."""
     coded = values == code

@@ -4,9 +4,7 @@ An index only narrows a position down to 16,384 bases, which in CADD is 50,000 l
 all for each query. Here the blocks within that range are bisected, and none is unpacked twice.
 """
 
-import gzip
 import re
-import struct
 import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -20,7 +18,7 @@ import pandas as pd
 
 from fst.errors import InputError
 from fst.io.bgzf import Stretch
-from fst.io.hts_index import index_fits
+from fst.io.hts_index import Index, fitting_index
 from fst.io.variants import Places, chromosomes, merged
 from fst.jit import kernel
 
@@ -40,31 +38,22 @@ class Layout:
     reach: int | None  # how far before a position its line can start, if that is bounded
 
 
-def find_index(path: Path) -> Path | None:
-    index = next(filter(Path.is_file, (Path(f"{path}{suffix}") for suffix in (".csi", ".tbi"))), None)
-    if index and not index_fits(index, path):
-        raise InputError(f"{index} is damaged, or is not the index of {path} as it now is; index it again")
+def find_index(path: Path) -> Index | None:
+    beside = next(filter(Path.is_file, (Path(f"{path}{suffix}") for suffix in (".csi", ".tbi"))), None)
+    if beside is None:
+        return None
+    if (index := fitting_index(beside, path)) is None:
+        raise InputError(f"{beside} is damaged, or is not the index of {path} as it now is; index it again")
     return index
 
 
 class TabixFile:
-    def __init__(self, path: Path, index: Path) -> None:
-        self.path, self._index = path, index
-        data = gzip.decompress(index.read_bytes())
-        is_csi = data.startswith(b"CSI")
-        shift, depth, extra = struct.unpack_from("<3i", data, 4) if is_csi else (14, 5, 0)
-        settings = 16 if is_csi else 8
-        if is_csi and extra < 28:
-            raise InputError(f"{index} is not an index of text; make one with tabix")
-        _, *columns, _, _, length = struct.unpack_from("<7i", data, settings)
-        self.chrom_column, self.start_column, self.end_column = (column - 1 for column in columns)
-        place = settings + 28 + length
-        names = data[settings + 28 : place].decode(errors="replace").split("\0")[:-1]
-        place = 20 + extra if is_csi else place
-        self._contigs = []
-        for name in chromosomes(pd.Series(names, dtype="str")):
-            chunks, place = _read_bins(data, place, is_csi, shift, depth)
-            self._contigs.append((name, chunks))
+    def __init__(self, path: Path, index: Index) -> None:
+        if index.columns is None or len(index.names) != len(index.chunks):
+            raise InputError(f"{index.path} is not an index of text; make one with tabix")
+        self.path, self._index = path, index.path
+        self.chrom_column, self.start_column, self.end_column = index.columns
+        self._contigs = list(zip(chromosomes(pd.Series(index.names, dtype="str")), index.chunks, strict=True))
 
     def lines(self, places: Places, layout: Layout, threads: int) -> Iterator[bytes]:
         """In batches. Every line about one of the places is among them."""
@@ -90,27 +79,6 @@ class TabixFile:
                     yield bytes(batch)
         except (OSError, zlib.error) as error:
             raise InputError(f"{self.path} is damaged, or {self._index} is not its index: {error}") from None
-
-
-def _read_bins(data: bytes, place: int, is_csi: bool, shift: int, depth: int) -> tuple[np.ndarray, int]:
-    """A contig's chunks, each as its bin's first and last base and its two offsets; and the next place."""
-    header, numbers, counts, offsets = struct.Struct("<I8xI" if is_csi else "<II"), [], [], []
-    (bin_count,), place = struct.unpack_from("<I", data, place), place + 4
-    for _ in range(bin_count):
-        number, count = header.unpack_from(data, place)
-        place += header.size + 16 * count
-        numbers.append(number)
-        counts.append(count)
-        offsets.append(data[place - 16 * count : place])
-    if not is_csi:
-        place += 4 + 8 * struct.unpack_from("<I", data, place)[0]
-    bins, firsts = np.repeat(np.array(numbers, np.int64), counts), (8 ** np.arange(depth + 2) - 1) // 7
-    level = np.searchsorted(firsts, bins, side="right") - 1
-    real = level <= depth  # one more bin holds counts
-    width = 1 << (shift + 3 * (depth - level[real]))
-    start = (bins - firsts[level])[real] * width
-    pairs = np.frombuffer(b"".join(offsets), "<i8").reshape(-1, 2)[real]
-    return np.column_stack([start, start + width, pairs]), place
 
 
 def _stretches(chunks: np.ndarray, positions: np.ndarray, reach: int | None) -> Iterator[tuple[int, int]]:

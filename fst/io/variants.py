@@ -3,6 +3,7 @@
 A variant table has the columns chrom, pos, ref and alt, as `variant_table` normalises them.
 """
 
+import re
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -79,6 +80,13 @@ def chromosomes(names: pd.Series) -> pd.Series:
 @cache
 def plain_contig(contig: str) -> str:
     return chromosomes(pd.Series([contig])).iloc[0]
+
+
+@cache
+def chromosome_order(chrom: str) -> tuple[float, str]:
+    """A key that puts numbered chromosomes first."""
+    number = re.match(r"\d+", chrom)
+    return (int(number[0]) if number else np.inf, chrom)
 
 
 def variant_table(chrom: pd.Series, pos: np.ndarray, ref: pd.Series, alt: pd.Series) -> pd.DataFrame:

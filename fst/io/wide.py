@@ -10,11 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fst.errors import InputError, examples
+from fst.io.bgzf import require_whole
 from fst.io.delimited import MISSING, unreadable
 
 
 def text_lines(path: Path) -> Iterator[str]:
     """Those that are not blank, unpacked as the extension says."""
+    require_whole(path)
     try:
         path.stat()  # for the system's short message if it is absent
         with TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig") as file:

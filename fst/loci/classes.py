@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fst.errors import examples
-from fst.report.tables import chromosome_order
+from fst.io.variants import chromosome_order
 
 _PROBABLE = 0.9  # as in the MACIE paper
 _FEWEST = 100

@@ -5,11 +5,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from fst.association.weights import from_phred
-from fst.errors import InputError, examples
-from fst.io.scores import ScoreFiles, look_up_scores, named
+from fst.io.scores import ScoreFiles
 from fst.options.sets import ScoreOptions
 from fst.scanning.record import Record
+from fst.scanning.set_scores import report_coverage, require_distinct_scores, scaled_scores
 
 _SUBSTITUTIONS = pd.DataFrame(combinations("ACGT", 2), columns=["ref", "alt"])
 _NO_CLASS = "^joint_0+$"  # among MACIE's outputs
@@ -32,21 +31,13 @@ def scores_of(
         variants = pd.concat([variants[~bare], guesses], ignore_index=True)
     blocks = []
     for files in opened:
-        found = look_up_scores(files, variants, record.warn)
-        scaled = np.isin(found.names, named(found.names, ["*"] if options.phred else options.phred_columns))
-        found.values[scaled] = from_phred(found.values[scaled])
+        found = scaled_scores(files, options, variants, record, threads=1)
         blocks.append(pd.DataFrame(found.values.T, columns=found.names).groupby(variants.row).max())
         matched = int(blocks[-1][:significant].notna().any(axis=1).sum())
         summary = f"{files.label} has scores for {matched:,} of the {significant:,} significant variants"
-        if matched < options.min_score_coverage * significant:
-            raise InputError(
-                f"{summary}; are the genome build and the variant names the same? "
-                "If so, lower --min-score-coverage"
-            )
-        (record.warn if matched < significant / 2 else record.info)(f"Scores: {summary}.")
+        report_coverage(summary, matched, significant, options.min_score_coverage, record)
     scores = pd.concat(blocks, axis=1).reset_index(drop=True)
-    if len(clashes := scores.columns[scores.columns.duplicated()]):
-        raise InputError(f"more than one score table has {examples(clashes)}; give each score its own name")
+    require_distinct_scores(scores.columns)
     if 0 < len(classless := scores.filter(regex=_NO_CLASS).columns) < scores.shape[1]:
         record.info(f"{classless[0]} is the probability of being in no class, and is not used.")
         scores = scores.drop(columns=classless)

@@ -1,7 +1,5 @@
 """Finding genotype files, and those that go with them, from names, prefixes and patterns."""
 
-import glob
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike, fspath
@@ -9,6 +7,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from fst.errors import InputError
+from fst.options.patterns import expanded, globbed
 
 Name: TypeAlias = str | PathLike[str]
 
@@ -26,9 +25,6 @@ _TABLES = {
     "pgen": ((".psam", ".fam"), (".pvar", ".pvar.zst", ".pvar.gz", ".bim")),
     "bed": ((".fam", ".fam.gz"), (".bim", ".bim.gz", ".bim.zst")),
 }
-_CHROMOSOMES = [*map(str, range(1, 27)), "X", "Y", "XY", "PAR1", "PAR2", "M", "MT"]
-_BRACES = re.compile(r"\{([^{}]+)\}")
-_RANGE = re.compile(r"(\d{1,4})(?:\.\.|:)(\d{1,4})")
 
 
 @dataclass(frozen=True)
@@ -48,24 +44,12 @@ def find_genotypes(names: Sequence[Name], bgen_samples: Name | None = None) -> l
     """A name is a file, a prefix that only one format has, or a pattern with {1..22}, # or *."""
     if not names or not all(isinstance(name, str | PathLike) for name in names):
         raise InputError("name at least one genotype file")
-    paths = {path.resolve(): path for name in names for path in _expanded(fspath(name))}
+    found = (path for name in names for path in expanded(fspath(name), _located, _matches, _absent))
+    paths = {path.resolve(): path for path in found}
     return [_with_companions(path, bgen_samples) for path in paths.values()]
 
 
-def _expanded(name: str) -> list[Path]:
-    if found := _located(name):
-        return found
-    if braces := _BRACES.search(name):
-        before, after = name[: braces.start()], name[braces.end() :]
-        return [path for choice in _choices(braces[1]) for path in _expanded(before + choice + after)]
-    if "#" in name:
-        head, mark, tail = name.rpartition("/")
-        pattern = (head + mark, tail) if "#" in tail else ("", name)
-        found = [p for c in _CHROMOSOMES for p in _matches(pattern[0] + pattern[1].replace("#", c))]
-    else:
-        found = _matches(name)
-    if found:
-        return found
+def _absent(name: str) -> list[Path]:
     if Path(name).is_file():
         raise InputError(f"{name} is not a genotype file that fst reads: {', '.join(_FORMATS)}")
     raise InputError(
@@ -73,22 +57,9 @@ def _expanded(name: str) -> list[Path]:
     )
 
 
-def _choices(braced: str) -> list[str]:
-    choices = []
-    for part in braced.split(","):
-        if bounds := _RANGE.fullmatch(part):
-            first, last = sorted(map(int, bounds.groups()))
-            choices += [str(number).zfill(len(bounds[1])) for number in range(first, last + 1)]
-        else:
-            choices.append(part)
-    return choices
-
-
 def _matches(pattern: str) -> list[Path]:
-    """In the order of the numbers in their names."""
-    names = [*glob.glob(pattern), *(n for e in _FORMATS for n in glob.glob(pattern + e))]  # noqa: PTH207
     by_prefix: dict[str, str] = {}
-    for name in sorted(set(names), key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(12), name)):
+    for name in globbed(pattern, *(pattern + extension for extension in _FORMATS)):
         extension = _extension(name)
         if extension and (other := by_prefix.setdefault(name[: -len(extension)], name)) != name:
             raise _both_exist(other, name)

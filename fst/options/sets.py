@@ -1,27 +1,16 @@
 """Which variants form each set, and which scores weight them."""
 
-import glob
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 
 from fst.errors import InputError
 from fst.options.group import Group, Source, file, files, flag, name_list, names, value
+from fst.options.patterns import matching_files
 
 _UNITS = {"": 1, "bp": 1, "k": 1000, "kb": 1000, "m": 1_000_000, "mb": 1_000_000}
 _MOST_WINDOWS_PER_BASE = 20
-
-
-def matching_files(name: str | PathLike[str]) -> list[Path]:
-    """The files that a name with * stands for, less their indexes. Any other name stands for itself."""
-    if "*" not in str(name) or Path(name).exists():
-        return [Path(name)]
-    found = sorted(path for path in glob.glob(str(name)) if not path.endswith((".tbi", ".csi", ".gzi")))  # noqa: PTH207
-    if not found:
-        raise InputError(f"no file matches {name}")
-    return list(map(Path, found))
 
 
 def base_counts(option: str, given: list[str]) -> list[int]:
@@ -98,7 +87,7 @@ class SetOptions(_Patterns):
 @dataclass(frozen=True)
 class ScoreOptions(_Patterns):
     scores: list[Source] = files(
-        "Functional scores: a table (indexed or not), Parquet, bigWig or VCF. May be repeated, or hold a *."
+        "Functional scores: a table (indexed or not), Parquet, bigWig or VCF. Repeat it, or give a pattern."
     )
     score_columns: list[str] = names("The columns or INFO fields to use; * fits any text. Default: all.")
     phred: bool = flag("The scores are PHRED-scaled.")

@@ -84,10 +84,6 @@ class RunTables:
         return pd.concat(found, ignore_index=True)
 
 
-def chromosome_order(name: str) -> tuple[float, str]:
-    return int(name) if name.isdecimal() else {"X": 1e3, "Y": 2e3, "MT": 3e3}.get(name, float("inf")), name
-
-
 def _has_rows(path: Path) -> bool:
     with path.open("rb") as file:
         return any(line.strip() for line in islice(file, 1, None))

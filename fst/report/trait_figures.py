@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from fst.io.variants import chromosome_order
 from fst.report.canvas import (
     BLUE,
     FAINT,
@@ -22,7 +23,6 @@ from fst.report.canvas import (
 )
 from fst.report.findings import TEST_NAMES, Findings
 from fst.report.qq import inflation, null_band
-from fst.report.tables import chromosome_order
 
 _SQUARE = (3.7, 3.6)
 _ROUND_COUNTS = np.array([step * 10**power for power in range(9) for step in (1, 2, 5)])

@@ -1,8 +1,6 @@
 """Resolving the listed sets against the variants that a run can test."""
 
-import re
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -10,7 +8,7 @@ import pandas as pd
 from fst.errors import InputError, examples
 from fst.io.sets import Listing
 from fst.io.sets.masks import mask_members
-from fst.io.variants import Catalog, Matches, match_names, match_spans, variant_keys
+from fst.io.variants import Catalog, Matches, chromosome_order, match_names, match_spans, variant_keys
 from fst.scanning.members import Members
 from fst.scanning.record import Record
 
@@ -45,7 +43,7 @@ def plan_sets(listing: Listing, catalog: Catalog, record: Record) -> Plan:
 
     variants = catalog.variants
     chrom_codes, chroms = pd.factorize(variants.chrom)
-    sorted_chroms = sorted(chroms, key=_natural)
+    sorted_chroms = sorted(chroms, key=chromosome_order)
     chrom, pos = pd.Index(sorted_chroms).get_indexer(chroms)[chrom_codes], variants.pos.to_numpy()
     ranks = np.empty(len(variants), np.int64)
     ranks[np.argsort((chrom.astype(np.int64) << 40) + pos, kind="stable")] = np.arange(len(variants))
@@ -200,7 +198,7 @@ def _variant_sets(
         else:
             place = ",".join(chroms[rank] for rank in np.unique(chrom[first:last])) or None, None, None
         sets.append(VariantSet(name, slice(first, last), *place))
-    return sorted(sets, key=lambda s: (s.chrom is None, _natural(s.chrom or ""), s.start or 0, s.name))
+    return sorted(sets, key=lambda s: (not s.chrom, chromosome_order(s.chrom or ""), s.start or 0, s.name))
 
 
 def _nothing_found(problem: str, catalog: Catalog) -> InputError:
@@ -208,12 +206,6 @@ def _nothing_found(problem: str, catalog: Catalog) -> InputError:
     if len(first := catalog.variants[:1]):
         starts = f", which starts with {first.id.iloc[0]!r} at {variant_keys(first).iloc[0]}"
     return InputError(f"{problem} {catalog.label}{starts}; is the genome build the same?")
-
-
-@cache
-def _natural(chrom: str) -> tuple[float, str]:
-    number = re.match(r"\d+", chrom)
-    return (int(number[0]) if number else np.inf, chrom)
 
 
 def _ambiguous(rows: np.ndarray, found: np.ndarray, variants: pd.DataFrame) -> np.ndarray:

@@ -65,12 +65,7 @@ def attach_scores(
     for files in opened:
         scores = scaled_scores(files, options, variants, record, threads)
         _report(files.label, scores, options.min_score_coverage, record)
-        names += scores.names
-        if clashes := [name for name, count in Counter(names).items() if count > 1]:
-            raise InputError(
-                f"more than one score table has {examples(clashes)}; give each score its own name, "
-                "or name the parts of one table with a pattern such as 'scores_chr*.tsv.gz'"
-            )
+        require_distinct_scores(names := names + scores.names)
         blocks.append(scores.values)
     values = blocks[0] if len(blocks) == 1 else np.vstack(blocks)
     return SetScores(pd.Index(names, dtype=object), values, (np.cumsum(is_used) - 1)[plan.variants])
@@ -95,17 +90,27 @@ def scaled_scores(
     return scores
 
 
-def _report(label: str, scores: Scores, least_share: float, record: Record) -> None:
-    matched, total = np.count_nonzero(scores.matched), len(scores.matched)
-    summary = f"{label} matches {matched:,} of the sets' {total:,} genotyped variants"
+def require_distinct_scores(names: Sequence[str]) -> None:
+    if clashes := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(
+            f"more than one score table has {examples(clashes)}; give each score its own name, "
+            "or name the parts of one table with a pattern such as 'scores_chr*.tsv.gz'"
+        )
+
+
+def report_coverage(summary: str, matched: int, total: int, least_share: float, record: Record) -> None:
     if matched < least_share * total:  # a table of another genome build still matches a few by chance
         raise InputError(
             f"{summary}; are the genome build and the variant names the same? "
             "If so, lower --min-score-coverage"
         )
-    (record.warn if 2 * matched < total else record.info)(
-        f"Scores: {summary}, with {len(scores.names):,} scores."
-    )
+    (record.warn if 2 * matched < total else record.info)(f"Scores: {summary}.")
+
+
+def _report(label: str, scores: Scores, least_share: float, record: Record) -> None:
+    matched, total = np.count_nonzero(scores.matched), len(scores.matched)
+    summary = f"{label} matches {matched:,} of the sets' {total:,} genotyped variants"
+    report_coverage(f"{summary}, with {len(scores.names):,} scores", matched, total, least_share, record)
     if scores.reduced:
         record.info(f"Scores: a variant with several values of {examples(scores.reduced)} takes the largest.")
     known = {

@@ -271,3 +271,13 @@ def test_a_scan_from_regenie_files_or_regions(tmp_path, study, clean):
     bed.write_text("chr1\t99\t210\tA\nchr2\t0\t999\tB\nchrX\t0\t999\tC\n")
     assert_same(fst.scan(**arguments, anno_file=anno), clean)
     assert_same(fst.scan(**arguments | {"sets": bed}), clean)
+
+
+@pytest.mark.parametrize("pattern", ["chr#.txt", "chr{2,10}.txt", "chr{2..2,10}.tx*"])
+def test_sets_take_the_patterns_of_genotypes(tmp_path, pattern):
+    for name, text in {"10": "A var rs1 rs2 rs4\n", "2": "B var rs7\n", "_all": "C var rs3\n"}.items():
+        (tmp_path / f"chr{name}.txt").write_text(text)
+    assert Planned(tmp_path, sets=tmp_path / pattern).sets() == SETS
+    assert [path.name for path in SetOptions(sets=tmp_path / pattern).paths()] == ["chr2.txt", "chr10.txt"]
+    with pytest.raises(fst.InputError, match="chr3.txt"):
+        Planned(tmp_path, sets=tmp_path / "chr{2..3}.txt")

@@ -6,11 +6,14 @@ import lzma
 
 import numpy as np
 import pandas as pd
+import pysam
 import pytest
 
 import fst
-from fst.io.phenotypes import read_phenotypes
+from fst.io.lines import Lines
+from fst.io.phenotypes import SampleTable
 from fst.io.table import Table
+from fst.io.wide import text_lines
 
 CLEAN = "IID\tLDL\tsite\n007\t1.5\tnorth\nNA\tNA\tsouth\n1e3\t-0.25\tNA\n"
 SAVED = {
@@ -32,7 +35,7 @@ SAVED = {
 
 def read(path, content, **options):
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    table = read_phenotypes(path, ["LDL"], ["site"], [], options.get("id_column"), lambda message: None)
+    table = SampleTable.read(path, options.get("id_column"), (), print).take(["LDL"], ["site"], [])
     return pd.concat([table.traits, table.covariates], axis=1).set_axis(["LDL", "site"], axis=1)
 
 
@@ -127,3 +130,15 @@ def test_parquet_and_data_frames(tmp_path):
     assert_clean(read(path, path.read_bytes()))
     with pytest.raises(fst.InputError, match="cannot read .*x.parquet"):
         read(path, path.read_bytes()[:-20])
+
+
+def test_a_bgzip_table_cut_between_blocks_is_refused(tmp_path):
+    path = tmp_path / "x.tsv.gz"
+    with pysam.BGZFile(str(path), "wb") as file:
+        file.write(CLEAN.encode())
+    assert_clean(read(path, path.read_bytes()))
+    cut = path.read_bytes()[:-28]
+    assert gzip.decompress(cut).decode() == CLEAN
+    for reader in (lambda path: read(path, cut), Lines.read, text_lines):
+        with pytest.raises(fst.InputError, match="truncated"):
+            list(reader(path))

@@ -13,7 +13,7 @@ from fst.errors import InputError
 from fst.io.genotypes.sites import Selection, Sites
 from fst.io.genotypes.vcf_calls import Decoder, Site, checked, every_record, open_vcf, require_end
 from fst.io.genotypes.vcf_readers import IndexedVcfReader, Rows, Spool, SpooledVcfReader, in_regions, marked
-from fst.io.hts_index import index_fits
+from fst.io.hts_index import fitting_index
 from fst.io.samples import Samples
 from fst.options.genotype_files import GenotypeFiles
 
@@ -33,7 +33,7 @@ def read_vcf(
         if not len(samples):
             raise InputError(f"{path} has no samples: it lists sites, without genotypes")
         length = _X_LENGTH.search(vcf.raw_header)
-        index = files.index if files.index and index_fits(files.index, path) else None
+        index = files.index if files.index and fitting_index(files.index, path) else None
         if files.index and not index:
             warn(f"{files.index} is damaged or belongs to another file, so all of {path} is read.")
         variants, reader = (

@@ -13,12 +13,12 @@ from cyvcf2 import VCF, Variant
 from cyvcf2.cyvcf2 import set_htslib_log_level
 
 from fst.errors import InputError, examples
+from fst.io.bgzf import require_whole
 from fst.io.genotypes.sites import HAPLOID_CHROMOSOMES
 from fst.io.genotypes.sparse import Sifter
 from fst.io.variants import plain_contig
 from fst.jit import kernel
 
-_END_MARKER = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _NO_ALLELE = -(1 << 31) + 1  # pads a call that has fewer alleles than the record's longest
 _USUAL_CONTIGS = [
     f"{prefix}{name}" for prefix in ("", "chr") for name in (*range(1, 27), "X", "Y", "M", "MT")
@@ -57,13 +57,12 @@ def open_vcf(path: Path, *, index: Path | None = None) -> VCF:
 
 def require_end(path: Path) -> None:
     """htslib reads a file that was cut between blocks, or inside its last call, as a shorter one."""
+    require_whole(path)
     with path.open("rb") as file:
-        start = file.read(14)
+        start = file.read(2)
         file.seek(max(path.stat().st_size - 4096, 0))
         end = file.read()
-    if start[:4] + start[12:] == _END_MARKER[:4] + _END_MARKER[12:14] and not end.endswith(_END_MARKER):
-        raise InputError(f"{path} is truncated: it lacks bgzip's end marker")
-    if start.startswith(b"##") and not end.endswith(b"\n"):
+    if start == b"##" and not end.endswith(b"\n"):
         shapes = {re.sub(rb"[^/|:,]+", b"0", cell).replace(b"|", b"/") for cell in end.split(b"\t")[-2:]}
         if len(shapes) > 1:
             raise InputError(f"{path} is truncated: it ends in the middle of a line")

@@ -18,7 +18,7 @@ from fst.io.scores.values import Values
 from fst.io.table import Source
 from fst.io.variants import Places
 from fst.io.vcf_info import is_sites_file
-from fst.options.sets import matching_files
+from fst.options.patterns import matching_files
 
 _Reader: TypeAlias = ScoreTable | InfoScores | Track
 _MOST_BYTES_HELD = 1 << 27

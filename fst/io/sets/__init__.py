@@ -19,7 +19,8 @@ from fst.io.sets.recognise import GFF, TABLE, VCF, recognise
 from fst.io.sets.regions import read_bed, widened
 from fst.io.sets.tables import read_frequencies, read_set_table, read_weights
 from fst.io.table import Source
-from fst.options.sets import SetOptions, base_counts, matching_files
+from fst.options.patterns import matching_files
+from fst.options.sets import SetOptions, base_counts
 
 __all__ = ["Listing", "read_sets"]
 
@@ -57,8 +58,7 @@ def _read_files(options: SetOptions) -> Listing:
         _check_format_options("regenie" if options.anno_file or options.set_list else "windows", options)
         return _read_regenie(options.anno_file, options.set_list, options)
     paths = matching_files(options.sets)
-    for path in paths:
-        require_whole(path)
+    require_whole(paths[0])  # or it would only be said to have no known format
     kind = recognise(paths[0])
     _check_format_options(kind, options)
     if kind == VCF:
@@ -114,10 +114,7 @@ def _joined(parts: list[Listing]) -> Listing:
 def _read_each(source: Source | None, read: Callable[[Source], pd.DataFrame]) -> pd.DataFrame | None:
     if source is None or isinstance(source, pd.DataFrame):
         return None if source is None else read(source)
-    paths = matching_files(source)
-    for path in paths:
-        require_whole(path)
-    return pd.concat(map(read, paths), ignore_index=True)
+    return pd.concat(map(read, matching_files(source)), ignore_index=True)
 
 
 def _weighted(listing: Listing, options: SetOptions) -> Listing:
