@@ -117,18 +117,47 @@ def _trimmed(pos: int, ref: str, alt: str) -> tuple[int, str, str]:
 
 
 def match_names(names: pd.Series, variants: pd.DataFrame) -> Matches:
-    """By the `id` column of `variants` where it has the name, and otherwise as chrom:pos:ref:alt."""
-    rows, found = equal_pairs(*_shared_codes(names, variants.id))
-    unknown = np.ones(len(names), bool)
-    unknown[rows] = False
-    others = np.flatnonzero(unknown)
-    if not len(others):
-        return rows, found
-    parts = pc.extract_regex(pa.chunked_array([pa.array(names.iloc[others])]), KEY_PATTERN)
-    others = others[parts.is_valid().to_numpy()]
+    """By the `id` column of `variants`; else as chrom:pos:ref:alt; else as a part of an ID like rs1;rs2."""
+    matches = [_own_alleles(names, variants, *equal_pairs(*_shared_codes(names, variants.id)))]
+    others = np.flatnonzero(np.bincount(matches[0][0], minlength=len(names)) == 0)
+    if len(others):
+        is_key, keys = _as_keys(names.iloc[others])
+        rows, found = match_alleles(keys, variants)
+        matches.append((others[is_key][rows], found))
+        others = others[~is_key]
+    if len(others) and len(several := np.flatnonzero(variants.id.str.contains(";", regex=False, na=False))):
+        parts = variants.id.iloc[several].set_axis(several).str.split(";").explode().astype("str")
+        rows, found = equal_pairs(*_shared_codes(names.iloc[others], parts))
+        matches.append((others[rows], parts.index.to_numpy()[found]))
+    rows, found = map(np.concatenate, zip(*matches, strict=True))
+    return rows, found
+
+
+def _as_keys(names: pd.Series) -> tuple[np.ndarray, pd.DataFrame]:
+    """Which names spell out a variant, and the variant table of those."""
+    parts = pc.extract_regex(pa.chunked_array([pa.array(names, pa.large_string())]), KEY_PATTERN)
     chrom, pos, ref, alt = (part.to_pandas() for part in parts.drop_null().flatten())
-    more_rows, more_found = match_alleles(variant_table(chrom, pos.to_numpy(np.int64), ref, alt), variants)
-    return np.concatenate([rows, others[more_rows]]), np.concatenate([found, more_found])
+    return parts.is_valid().to_numpy(), variant_table(chrom, pos.to_numpy(np.int64), ref, alt)
+
+
+def _own_alleles(names: pd.Series, variants: pd.DataFrame, rows: np.ndarray, found: np.ndarray) -> Matches:
+    """PLINK names a multi-allelic record for its first ALT. Such an ID does not stand for the others."""
+    later = variants.allele.to_numpy()[found] > 1 if "allele" in variants else np.zeros(len(rows), bool)
+    if not len(pairs := np.flatnonzero(later | (np.bincount(rows)[rows] > 1))):
+        return rows, found
+    is_key, keys = _as_keys(names.iloc[rows[pairs]].str.replace(".*;.*", "", regex=True))
+    pairs = pairs[is_key]
+    differ = alleles_differ(rows[pairs], keys, variants.iloc[found[pairs]])
+    wrong = pairs[differ & (later[pairs] | np.isin(rows[pairs], rows[pairs[~differ]]))]
+    return np.delete(rows, wrong), np.delete(found, wrong)
+
+
+def alleles_differ(rows: np.ndarray, query: pd.DataFrame, variants: pd.DataFrame) -> np.ndarray:
+    """For pairs of a query's row and a variant: whether both spell out their bases, and those differ."""
+    ref, alt, their_ref, their_alt = alleles = [t[c].array for t in (query, variants) for c in ("ref", "alt")]
+    exact, swapped = (ref == their_ref) & (alt == their_alt), (ref == their_alt) & (alt == their_ref)
+    spelled = np.all([pd.Series(column).str.fullmatch("[ACGT]+") for column in alleles], axis=0)
+    return spelled & ~exact & (~swapped | np.isin(rows, rows[exact]))
 
 
 def match_alleles(query: pd.DataFrame, variants: pd.DataFrame) -> Matches:

@@ -139,3 +139,12 @@ def test_an_output_may_not_replace_a_companion(tmp_path):
     (tmp_path / "out.tsv").write_text("".join(f"{i:04}\n" for i in range(601)))
     with pytest.raises(fst.InputError, match="would replace an input"):
         fst.scan(**options, bgen_samples=tmp_path / "out.tsv", out=tmp_path / "out")
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_a_variant_is_found_by_any_of_its_ids(tmp_path, study, clean, kind):
+    options, names = study.write(tmp_path), {key: f"rs{i}" for i, key in enumerate(study.variants.id)}
+    variants = study.variants.assign(id=[f"x{i};rs{i};y{i}" for i in range(len(names))])
+    options["genotypes"] = WRITERS[kind](tmp_path / "joined", study.g, study.pheno.IID, variants)
+    options["sets"] = study.sets.assign(variant=study.sets.variant.map(names))
+    assert_same(fst.scan(**options), clean)

@@ -258,3 +258,28 @@ def test_bad_choices_of_scores_are_refused_at_once(width, options, message):
     table = pd.DataFrame(np.ones((1, width))).add_prefix("z").assign(variant="rs1")
     with pytest.raises(fst.InputError, match=message):
         open_scores(ScoreOptions(scores=table, **options))
+
+
+@pytest.mark.parametrize("kind", ["text", "parquet"])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"chr": "1", "bp": 5, "A1": "T", "A2": "A"},
+        {"chr": "1", "pos": 5, "Reference": "A", "Alternate": "T"},
+        {"chr": "1", "pos": 5, "alt": "t"},
+        {"chrom": "1", "start": 4, "end": 5, "ref": "A", "alt": "T"},
+        {"rsid": "rs1", "ref": "A", "alt": "T"},
+    ],
+    ids=" ".join,
+)
+def test_a_row_that_names_an_allele_scores_no_other(tmp_path, keys, kind):
+    table, path = pd.DataFrame([keys | {"score": 0.5}]), tmp_path / f"x.{kind}"
+    table.to_parquet(path) if kind == "parquet" else path.write_text(as_text(table))
+    variants = catalog_of(["1:5:A:C", "1:5:A:T", "1:5:AG:A"], ["rs1"] * 3).variants
+    scores = look_up_scores(read_score_table(path), variants, pytest.fail)
+    np.testing.assert_array_equal(scores.values, [[NAN, 0.5, NAN]])
+
+
+def test_numbers_under_the_names_of_alleles_are_scores():
+    scores = look_up(pd.DataFrame({"chr": "1", "pos": [5], "a1": 0.5, "a2": 2}), ["1:5:A:C"])
+    np.testing.assert_array_equal(scores.values, [[0.5], [2]])

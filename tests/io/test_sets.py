@@ -104,6 +104,7 @@ def test_regenie_files(tmp_path):
     assert planned.sets() == {"A": "rs1 rs2 rs3", "B": "rs7"}
     assert [planned.sets(mask)["A"] for mask in planned.plan.masks] == ["rs1", "rs1 rs2", "rs3"]
     np.testing.assert_array_equal(planned.plan.frequencies, [0.003, 0.01, np.nan, 0])
+    assert "marks singletons is not used" in planned.log()
     assert planned.dropped() == [
         ("C", "C", "not_in_set_list"),
         ("rs4", "A", "in_no_mask"),
@@ -281,3 +282,20 @@ def test_sets_take_the_patterns_of_genotypes(tmp_path, pattern):
     assert [path.name for path in SetOptions(sets=tmp_path / pattern).paths()] == ["chr2.txt", "chr10.txt"]
     with pytest.raises(fst.InputError, match="chr3.txt"):
         Planned(tmp_path, sets=tmp_path / "chr{2..3}.txt")
+
+
+@pytest.mark.parametrize("alleles", [{"allele": [1, 2]}, {}], ids=["one record", "split"])
+@pytest.mark.parametrize("name", ["chr1_5_A_C", "1_5_A_C;1_5_A_T", "1:905:A:C"])
+def test_an_id_that_spells_one_allele_does_not_label_the_others(tmp_path, name, alleles):
+    catalog, first = catalog_of(["1:5:A:C", "1:5:A:T"], [name] * 2, **alleles), name.partition(";")[0]
+    options = {"anno_file": f"{first} A lof\n1:5:A:T A syn\n", "masks": "lof,syn"}
+    planned = Planned(tmp_path, catalog, **options)
+    assert [mask.tolist() for mask in planned.plan.masks.values()] == [[True, False], [False, True]]
+    assert not planned.dropped()
+
+
+def test_ids_joined_by_semicolons_are_not_taken_for_weights(tmp_path):
+    ids = ["1_5_A_C;1_5_A_T", "1:7:G:T;esv12"]
+    planned = Planned(tmp_path, catalog_of(["1:5:A:C", "1:7:G:T"], ids), set_list=f"A 1 5 {','.join(ids)}\n")
+    assert planned.sets() == {"A": " ".join(ids)}
+    assert planned.plan.weights is None

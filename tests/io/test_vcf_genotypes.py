@@ -7,7 +7,7 @@ import pytest
 import fst
 from fst.io.genotypes import open_genotypes
 from tests.helpers import write_table
-from tests.io.genotype_writers import alt_copies, write_records
+from tests.io.genotype_writers import HEADER, alt_copies, write_records
 
 NAN = np.nan
 
@@ -130,3 +130,17 @@ def test_plain_gzip_windows_line_ends_and_a_bare_header_are_read(tmp_path):
     for damaged in (packed, path):
         with pytest.raises(fst.InputError, match="truncated"):
             open_genotypes(damaged)
+
+
+@pytest.mark.parametrize("name", ["x.vcf", "x.vcf.gz"])
+@pytest.mark.parametrize("contig", ["2", "scaffold_9"])
+def test_a_bad_call_that_starts_an_undeclared_contig_is_refused(tmp_path, name, contig):
+    def opened(call):
+        lines = ["1 5 . A C . GT 0/0 0/0 0/1", f"{contig} 7 . A C . GT {call} 0/0 0/0"]
+        return open_genotypes(
+            write_records(tmp_path / name, "abc", lines, header=HEADER + "##contig=<ID=1>\n")
+        )
+
+    assert_rows(opened("1/1"), [0, 0, 1], [2, 0, 0])
+    with pytest.raises(fst.InputError, match="not valid VCF after the record at 1:5"):
+        opened("0/x")

@@ -158,7 +158,7 @@ def _indexed(files: GenotypeFiles, file: _File, selection: Selection) -> list[in
             if not selection.is_by_position(first.rsid, first.pos):
                 db.execute("CREATE TEMP TABLE wanted (name TEXT)")
                 db.executemany("INSERT INTO wanted VALUES (?)", zip(selection.names.tolist()))
-                found.update(db.execute(f"{select} rsid IN wanted"))
+                found.update(db.execute(f"{select} rsid IN wanted OR instr(rsid, ';')"))
         fits = all(file.at(offset).pos == pos for offset, pos in found)
     except (sqlite3.Error, ValueError, IndexError, TypeError):
         return None

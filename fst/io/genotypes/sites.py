@@ -41,7 +41,9 @@ class Selection:
     def has(self, contig: str, pos: int, length: int, name: str) -> bool:
         starts, ends = self._intervals.get(plain_contig(contig), ((), ()))
         before = bisect_right(starts, pos + length - 1)
-        return (before > 0 and ends[before - 1] >= pos) or name in self._ids
+        if before > 0 and ends[before - 1] >= pos:
+            return True
+        return name in self._ids or (";" in name and not self._ids.isdisjoint(name.split(";")))
 
     def regions(self, contig: str, gap: int) -> list[tuple[int, int]]:
         starts, ends = self._intervals.get(plain_contig(contig), ((), ()))

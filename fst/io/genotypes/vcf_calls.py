@@ -1,16 +1,17 @@
 """Opening a VCF or BCF with htslib, and turning its records' calls and dosages into entries."""
 
-import gzip
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from io import BufferedReader
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from cyvcf2 import VCF, Variant
 from cyvcf2.cyvcf2 import set_htslib_log_level
+from zlib_ng import gzip_ng, zlib_ng
 
 from fst.errors import InputError, examples
 from fst.io.bgzf import require_whole
@@ -20,9 +21,8 @@ from fst.io.variants import plain_contig
 from fst.jit import kernel
 
 _NO_ALLELE = -(1 << 31) + 1  # pads a call that has fewer alleles than the record's longest
-_USUAL_CONTIGS = [
-    f"{prefix}{name}" for prefix in ("", "chr") for name in (*range(1, 27), "X", "Y", "M", "MT")
-]
+_CONTIG = re.compile(rb"([^\t#][^\t]*)\t(?:[^\t]*\t){8}")  # of a line that has calls
+_BUFFER = 1 << 20
 _ROUNDING = 0.011  # by which a written dosage may pass its bounds
 
 
@@ -80,8 +80,8 @@ def checked(records: Iterable[Variant | Site], path: Path) -> Iterator[Variant]:
 
 def every_record(vcf: VCF, path: Path) -> Iterator[Variant]:
     """cyvcf2 overlooks the faults of a line whose contig is new to it, and may then crash."""
-    if "##contig" not in vcf.raw_header:
-        for contig in _USUAL_CONTIGS:
+    for contig in _contigs_in_text(path):
+        with suppress(Exception):  # a name that htslib cannot declare fails on its line too
             vcf.add_to_header(f"##contig=<ID={contig}>")
     for record in checked(vcf, path):
         if record.FORMAT:
@@ -169,10 +169,27 @@ def _count_copies(
     return highest, any_haploid
 
 
+def _lines(path: Path) -> Iterator[bytes]:
+    with path.open("rb", _BUFFER) as file:
+        is_packed = file.peek(2).startswith(b"\x1f\x8b")
+        yield from BufferedReader(gzip_ng.GzipNGFile(fileobj=file), _BUFFER) if is_packed else file
+
+
+def _contigs_in_text(path: Path) -> list[str]:
+    contigs, start = dict[bytes, None](), b"\t"
+    with suppress(OSError, EOFError, zlib_ng.error):  # htslib's pass tells where the damage is
+        for line in _lines(path):
+            if line.startswith(b"BCF\2"):
+                break
+            if not line.startswith(start) and (match := _CONTIG.match(line)):
+                contigs[match[1]], start = None, match[1] + b"\t"
+    return [contig.decode() for contig in contigs]
+
+
 def _header_fault(path: Path) -> str:
     """htslib gives its reason only on the terminal."""
-    with suppress(Exception), path.open("rb") as file:
-        for line in gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file:  # noqa: SIM115
+    with suppress(Exception):
+        for line in _lines(path):
             if not line.startswith((b"##", b"BCF")):
                 counts = Counter(line.decode().rstrip().split("\t")[9:])
                 if line.startswith(b"#CHROM") and (repeated := [n for n in counts if counts[n] > 1]):

@@ -9,12 +9,28 @@ import pyarrow.compute as pc
 
 from fst.io.sets.regions import bed_interval
 from fst.io.table import Table
-from fst.io.variants import chromosomes, match_alleles, match_names, match_spans, variant_table
+from fst.io.variants import (
+    alleles_differ,
+    chromosomes,
+    match_alleles,
+    match_names,
+    match_spans,
+    variant_table,
+)
 
 CHROM, POS = ("chrom", "chr", "chromosome"), ("pos", "position", "bp", "pos(1-based)")
 START, END, NAME = ("start", "chromstart"), ("end", "chromend"), ("variant", "id", "rsid", "snp")
 TEXT_COLUMNS = {*CHROM, *NAME, "ref", "alt"}
 KEY_COLUMNS = {*TEXT_COLUMNS, *POS, *START, *END}
+_ALLELES = [
+    ("ref", "alt"),
+    ("reference", "alternate"),
+    ("ref_allele", "alt_allele"),
+    ("other_allele", "effect_allele"),
+    ("allele0", "allele1"),
+    ("allele1", "allele2"),
+    ("a1", "a2"),
+]
 LONGEST_PADDING = 100  # bases that both alleles may share at their start, and still be found by an index
 
 
@@ -53,13 +69,14 @@ class Keys:
     @classmethod
     def of(cls, table: Table) -> "Keys":
         chrom, pos = table.find(*CHROM), table.find(*POS)
-        if chrom and pos and (ref := table.find("ref")) and (alt := table.find("alt")):
+        ref, alt = _allele_columns(table)
+        if chrom and pos and ref:
             return cls(chrom=chrom, start=pos, ref=ref, alt=alt)
         if table.find("variant") or not chrom:
-            return cls(name=table.require(*NAME))
+            return cls(name=table.require(*NAME), ref=ref, alt=alt)
         if pos:
-            return cls(chrom=chrom, start=pos)
-        return cls(chrom=chrom, start=table.require(*START), end=table.require(*END))
+            return cls(chrom=chrom, start=pos, alt=alt)
+        return cls(chrom=chrom, start=table.require(*START), end=table.require(*END), ref=ref, alt=alt)
 
     @property
     def columns(self) -> list[str]:
@@ -67,13 +84,24 @@ class Keys:
 
     def match(self, table: Table, variants: pd.DataFrame) -> Hits:
         if self.name:
-            return Hits(*match_names(table.text(self.name), variants))
-        chrom = table.text(self.chrom)
-        if self.ref and self.alt:
-            alleles = table.text(self.ref), table.text(self.alt)
+            rows, found = match_names(table.text(self.name), variants)
+        elif self.ref and self.alt and not self.end:
+            chrom, alleles = table.text(self.chrom), (table.text(self.ref), table.text(self.alt))
             return allele_hits(variant_table(chrom, table.integers(self.start), *alleles), variants)
-        first, last = self.bases(table)
-        return Hits(*match_spans(chromosomes(chrom), first - 1, last, variants))
+        else:
+            first, last = self.bases(table)
+            rows, found = match_spans(chromosomes(table.text(self.chrom)), first - 1, last, variants)
+        if not self.alt:
+            return Hits(rows, found)
+        # A row that names an allele is not about the site's others.
+        theirs, alt = variants.iloc[found], table.labels(self.alt).fillna("").str.upper().iloc[rows]
+        if self.ref:
+            ref = table.labels(self.ref).fillna("").iloc[rows]
+        else:
+            ref = theirs.ref.mask(theirs.ref.array == alt.array, theirs.alt)
+        ours = variant_table(theirs.chrom, theirs.pos.to_numpy(), ref, alt)
+        fits = ~alleles_differ(rows, ours, theirs)
+        return Hits(rows[fits], found[fits])
 
     def bases(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
         """The first and the last that each row may be about."""
@@ -85,6 +113,15 @@ class Keys:
             return pos, pos
         lengths = [_lengths(chunk) for chunk in table.columns[self.ref].chunks]
         return pos, pos + pa.chunked_array(lengths).fill_null(1).to_numpy() - 1
+
+
+def _allele_columns(table: Table) -> tuple[str | None, str | None]:
+    """Columns of numbers with such names as A1 are scores."""
+    for names in _ALLELES:
+        ref, alt = map(table.find, names)
+        if ref and alt and (names == _ALLELES[0] or not (table.is_numeric(ref) or table.is_numeric(alt))):
+            return ref, alt
+    return None, table.find("alt")
 
 
 def _lengths(text: pa.Array) -> pa.Array:

@@ -42,9 +42,8 @@ class ScoreTable:
         self._is_held = is_small and not (self._tabix or self._is_parquet)
         self._head = head = next(self._stream(None, None if self._is_held else _HEAD_BYTES))
         self._keys, self.label = Keys.of(head), head.label
-        self.names = [
-            head.require(name) for name in head.names if name and plain_name(name) not in KEY_COLUMNS
-        ]
+        keys = {*KEY_COLUMNS, *map(plain_name, self._keys.columns)}
+        self.names = [head.require(name) for name in head.names if name and plain_name(name) not in keys]
         self.text: list[str] = []  # those of `names` that prove to be no scores
         self.warnings = []
         if any(

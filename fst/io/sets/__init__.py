@@ -46,8 +46,9 @@ def read_sets(options: SetOptions) -> Listing:
         listing = replace(listing, regions=widened(listing.regions, lengths[0], lengths[-1]))
     if options.pathways is not None:
         listing = with_pathways(listing, Path(options.pathways))
-    frequencies = _read_each(options.aaf_file, read_frequencies)
-    return replace(listing, masks=masks, frequencies=frequencies, window=options.window_and_step())
+    warnings, window = list(listing.warnings), options.window_and_step()
+    frequencies = _read_each(options.aaf_file, lambda source: read_frequencies(source, warnings))
+    return replace(listing, masks=masks, frequencies=frequencies, window=window, warnings=warnings)
 
 
 def _read_files(options: SetOptions) -> Listing:

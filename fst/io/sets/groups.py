@@ -38,7 +38,8 @@ def read_one_line_groups(lines: Lines, first: int = 1) -> Listing:
     lines.require(~is_last | (lines.counts > first), "a set and a variant, or several")
     names, (rows, items) = lines.column(0), lines.rest(first)
     members = pd.DataFrame({"set": names.array.take(rows), "variant": items})
-    if (weighted := items.str.contains(r"[:_].*;[^;:]*$") & ~items.str.contains(r";rs\d+$")).any():
+    if items.str.contains(r"[:_].*;[-+.\deE]+$").any():  # a ; also joins IDs, as in 1_5_A_C;1_5_A_T
+        weighted = items.str.contains(";", regex=False)
         lines.require(np.bincount(rows[~weighted], minlength=len(lines)) == 0, "a ;weight after each variant")
         members["variant"] = items.str.replace(";[^;]*$", "", regex=True)
         weights = items.str.replace("^.*;", "", regex=True)

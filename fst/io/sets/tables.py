@@ -15,6 +15,7 @@ _VARIANT = ("variant", "variant_id", "snp", "snp_id", "snpid", "rsid", "marker",
 _CHROM, _POS = ("chrom", "chr", "chromosome"), ("pos", "position", "bp")
 _START, _END = ("start", "chromstart"), ("end", "chromend")
 _LABEL = ("label", "labels", "annotation", "anno", "consequence", "category")
+_WEIGHT = ("weight", "weights")
 _FREQUENCY = ("aaf", "af", "maf", "alt_freqs", "frequency", "freq")
 _TEXT = {*_SET, *_VARIANT, *_CHROM, *_LABEL, "name", "ref", "alt"}
 EXPECTED = "the columns 'set' and 'variant'"
@@ -50,19 +51,25 @@ def read_set_table(source: Source, options: SetOptions) -> Listing:
         return Listing(regions=regions.assign(**extra))
     if options.weights_col not in (None, "none"):
         extra["weight"] = table.numbers(table.require(str(options.weights_col)))
-    elif options.weights_col is None and not names.isdisjoint({"weight", "weights"}):
-        weight = table.require("weight", "weights")
+    elif options.weights_col is None and not names.isdisjoint(_WEIGHT):
+        weight = table.require(*_WEIGHT)
         warnings.append(f"{table.label}: the column {weight!r} is not used without --weights-col {weight}.")
     return Listing(pd.DataFrame({"set": table.text(*_SET), "variant": variants, **extra}), warnings=warnings)
 
 
 def read_weights(source: Source) -> pd.DataFrame:
-    return _variant_values(source, ("weight", "weights"), 2)
+    return _variant_values(_value_table(source, _WEIGHT, 2), _WEIGHT)
 
 
-def read_frequencies(source: Source) -> pd.DataFrame:
-    """Of the minor allele. regenie's third column, which marks singletons, is not used."""
-    table = _variant_values(source, _FREQUENCY, 3)
+def read_frequencies(source: Source, warnings: list[str]) -> pd.DataFrame:
+    """Of the minor allele."""
+    given = _value_table(source, _FREQUENCY, 3)
+    if given.find("singleton"):
+        warnings.append(
+            f"{given.label}: the column that marks singletons is not used. Singletons are those of the "
+            "cohort, as in regenie without --set-singletons."
+        )
+    table = _variant_values(given, _FREQUENCY)
     if len(wrong := table[(table.value < 0) | (table.value > 1)]):
         raise InputError(
             f"--aaf-file gives {examples(wrong.variant, 1)} the frequency {wrong.value.iloc[0]:g}, "
@@ -71,10 +78,13 @@ def read_frequencies(source: Source) -> pd.DataFrame:
     return table.assign(value=table.value.where(table.value <= 0.5, (1 - table.value).round(15)))
 
 
-def _variant_values(source: Source, column: tuple[str, ...], most_columns: int) -> pd.DataFrame:
+def _value_table(source: Source, column: tuple[str, ...], most_columns: int) -> Table:
     def unnamed(count: int) -> list[str] | None:
-        return ["variant", column[0], "other"][:count] if 2 <= count <= most_columns else None
+        return ["variant", column[0], "singleton"][:count] if 2 <= count <= most_columns else None
 
     expected = f"the columns 'variant' and {column[0]!r}, or those two columns and no header"
-    table = Table.read(source, lambda names: _has(names, _VARIANT, column), _TEXT, expected, unnamed)
+    return Table.read(source, lambda names: _has(names, _VARIANT, column), _TEXT, expected, unnamed)
+
+
+def _variant_values(table: Table, column: tuple[str, ...]) -> pd.DataFrame:
     return pd.DataFrame({"variant": table.text(*_VARIANT), "value": table.numbers(table.require(*column))})
