@@ -12,7 +12,8 @@ from fst.jit import kernel
 
 # Up to this many variants, a matrix (72 MB) is cheaper to work with than its factors.
 DENSE_LIMIT = 3000
-JITTERS = (1e-8, 1e-6, 1e-4)  # for variants in perfect LD, for float32 summaries, and for printed ones
+# For variants in perfect LD, and for summaries that are float32, printed or thinned.
+JITTERS = (1e-8, 1e-6, 1e-4, 2e-3)
 _TRIANGLE_BLOCK = 192
 _INDEFINITE = 1e-3  # rounded summaries stay above this share of the largest eigenvalue
 
@@ -104,7 +105,7 @@ def _root(matrix: np.ndarray) -> np.ndarray:
     for jitter in JITTERS:
         np.fill_diagonal(jittered, matrix.diagonal() * (1 + jitter))
         with suppress(np.linalg.LinAlgError):
-            return np.linalg.cholesky(jittered.T)
+            return np.linalg.cholesky(jittered.T) / np.sqrt(1 + jitter)
     values, vectors = np.linalg.eigh(matrix)
     return np.linalg.qr((vectors * np.sqrt(nonnegative(values))).T).R.T
 

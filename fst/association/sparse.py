@@ -70,7 +70,7 @@ class SparseCovariance(Structured):
 
     def _factor(self) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
         """With S = RR' and L = RQ, the covariance is R(I - QQ')R', and I - QQ' has a root of low rank."""
-        for jitter in JITTERS:
+        for jitter in (*JITTERS[1:], 1e-2):
             matrix = (self._matrix + sparse.diags_array(jitter * self._matrix.diagonal())).tocsc()
             factors = splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
             if ((pivots := factors.U.diagonal()) > 0).all():
@@ -80,4 +80,5 @@ class SparseCovariance(Structured):
         root = (factors.L @ sparse.diags_array(np.sqrt(pivots))).tocsr()[factors.perm_r]
         axes, lengths, _ = np.linalg.svd(root.T @ factors.solve(self._low_rank), full_matrices=False)
         shrinkage = 1 - np.sqrt(np.maximum(1 - lengths**2, 0))
+        root /= np.sqrt(1 + jitter)
         return root.astype(np.float32), axes.astype(np.float32), (root @ axes * shrinkage).astype(np.float32)

@@ -32,6 +32,7 @@ class StudyTrait:
     n: int
     cases: int = 0
     residual_variance: float = 1.0
+    conditioned: int = 0  # how many of the first variants are covariates; the plain fit comes earlier
 
 
 class Part(NamedTuple):

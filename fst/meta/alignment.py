@@ -45,6 +45,7 @@ class Alignment:
         pd.DataFrame
     )  # a variant table with `id`, and `support`: the alleles of the studies that have it
     links: list[Link]
+    alleles: list[float]  # of each study
     conflicts: list[tuple[int, np.ndarray, str]]  # a study, the variants for which it is left out, and why
 
     def leave_out(self, study: int, unwanted: np.ndarray, reason: str) -> None:
@@ -90,7 +91,7 @@ def align(studies: Sequence[Study], names: pd.Series) -> Alignment:
     kept = (target == np.arange(len(table))) & ~np.isin(target, monomorphic.row_other)
     renumbered = (np.cumsum(kept) - 1).astype(np.int32)
 
-    alignment = Alignment(table[kept].reset_index(drop=True), links, [])
+    alignment = Alignment(table[kept].reset_index(drop=True), links, alleles, [])
     for study, link in enumerate(links):
         link = _redirected(link, target, monomorphic)
         link = link.take(kept[link.variants])
@@ -100,7 +101,6 @@ def align(studies: Sequence[Study], names: pd.Series) -> Alignment:
         alignment.leave_out(study, np.append(again, False) | np.append(False, again), "stored_twice")
     alignment.variants["support"] = _pooled(links, alleles, len(alignment.variants))[0]
     _refuse_mixed_builds(alignment.variants)
-    _leave_out_odd_frequencies(alignment, alleles)
     return alignment
 
 
@@ -202,12 +202,14 @@ def _refuse_mixed_builds(variants: pd.DataFrame) -> None:
         )
 
 
-def _leave_out_odd_frequencies(alignment: Alignment, alleles: Sequence[float]) -> None:
-    """A study is held against the median allele of all studies."""
+def leave_out_odd_frequencies(alignment: Alignment, spared: np.ndarray) -> None:
+    """A study is held against the median allele of all studies, except at the variants `spared`."""
+    alleles = alignment.alleles
     lowest, highest = np.full((2, len(alignment.variants)), np.nan, np.float32)
     for link in alignment.links:
         lowest[link.variants] = np.fmin(lowest[link.variants], link.frequencies)
         highest[link.variants] = np.fmax(highest[link.variants], link.frequencies)
+    highest[spared] = np.nan
     if not len(spread := np.flatnonzero(highest - lowest > _FREQUENCY_GAP)):
         return
     frequencies = np.full((len(alleles), len(spread)), np.nan, np.float32)

@@ -2,23 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import combinations
 from pathlib import Path
-
-import numpy as np
 
 from fst.errors import InputError, examples
 from fst.io.raremetal.files import score_files, short_name
 from fst.io.study import Study, StudyTrait
 from fst.io.summary import SummaryFile
-from fst.meta.alignment import Alignment, Link
 from fst.options.meta import MetaOptions
 
 MOST_STUDIES = 1000
 _ALL_CACHES = 1 << 28
-_ALIKE = 0.02  # two files of one study may differ by this share of their samples and alleles
-_SHARED_NOISE = 0.15  # about the share of two samples that is not in both
 _SCALE_RATIO = 10  # of residual variances; more suggests different units
 
 
@@ -80,7 +73,11 @@ def shared_traits(
     for name in wanted or known:
         members = {}
         for k, study in enumerate(studies):
-            alike = [(i, t) for i, t in enumerate(study.traits) if t.name.casefold() == name.casefold()]
+            alike = [
+                (i, t)
+                for i, t in enumerate(study.traits)
+                if t.name.casefold() == name.casefold() and not t.conditioned
+            ]
             if alike:
                 members[k] = next((pair for pair in alike if pair[1].name == name), alike[0])
         if not members:
@@ -107,60 +104,3 @@ def _check_alike(name: str, by_file: dict[str, StudyTrait], warn: Callable[[str]
             f"Trait {name} has a residual variance of {variances[high]:.3g} in {high} and "
             f"{variances[low]:.3g} in {low}, which therefore weighs far more. Are the units the same?"
         )
-
-
-def refuse_repeated_studies(
-    studies: Sequence[Study], traits: Sequence[SharedTrait], alignment: Alignment
-) -> None:
-    """Judged by the data, as a copy may have another name or format. One study may span several files."""
-    links = alignment.links
-
-    @cache
-    def overlap(a: int, b: int) -> tuple[np.ndarray, np.ndarray] | None:
-        """The shared variants' entries in each link, if their frequencies are all but equal."""
-        ours, theirs = links[b].find(links[a].variants)
-        first, second = links[a].frequencies[ours], links[b].frequencies[theirs]
-        varying = (first > 0) & (first < 1) & (second > 0) & (second < 1)
-        first, second = first[varying], second[varying]
-        if np.abs(first - second).sum() >= 2 * _ALIKE * np.minimum(first, 1 - first).sum():
-            return None
-        return ours[varying].astype(np.int32), theirs[varying].astype(np.int32)
-
-    for trait in traits:
-
-        @cache
-        def scores(k: int, trait: SharedTrait = trait) -> np.ndarray:
-            """Of the ALT alleles, each over the root of its count."""
-            figures = studies[k].figures(trait.members[k][0])[links[k].rows]
-            signs = np.where(figures["minor_is_alt"] != links[k].swapped, 1, -1)
-            return (signs * figures["u"] / np.sqrt(np.maximum(figures["mac"], 1))).astype(np.float32)
-
-        for (a, (_, first)), (b, (_, second)) in combinations(trait.members.items(), 2):
-            if abs(first.n - second.n) <= _ALIKE * first.n and (shared := overlap(a, b)):
-                ours, theirs = scores(a)[shared[0]], scores(b)[shared[1]]
-                # A few scores may be close by chance, so they must be equal.
-                limit = 0.1 if len(ours) >= 20 else 1e-8
-                if np.square(ours - theirs).sum() < limit * (ours @ ours + theirs @ theirs):
-                    raise InputError(
-                        f"the same study is given twice: {studies[a].paths[0]} and {studies[b].paths[0]} "
-                        f"have the same frequencies and scores for {trait.name} at {len(ours):,} variants"
-                    )
-            if not all(isinstance(studies[k], SummaryFile) for k in (a, b)) and _same_people(
-                links[a], links[b], first.n, second.n
-            ):
-                raise InputError(
-                    f"{studies[a].paths[0]} and {studies[b].paths[0]} have the same people, going by their "
-                    f"frequencies, so cannot both be {trait.name}; if their traits differ, use --file-traits"
-                )
-
-
-def _same_people(a: Link, b: Link, n: int, other_n: int) -> bool:
-    """Whether frequencies are far closer than those of two samples from one population would be."""
-    if abs(n - other_n) > _SHARED_NOISE * n:
-        return False
-    ours, theirs = b.find(a.variants)
-    first, second = a.frequencies[ours], b.frequencies[theirs]
-    spread = (first + second) * (2 - first - second) / 4
-    common = spread * 2 * (n + other_n) > 10
-    noise = spread[common] * (0.5 / n + 0.5 / other_n)
-    return len(noise) >= 20 and bool(np.mean((first - second)[common] ** 2 / noise) < _SHARED_NOISE)

@@ -157,8 +157,26 @@ class Stack:
         np.add.at(counts, (targets, columns[cells]), carriers)
         np.add.at(expected, (targets, columns[cells]), carriers * risks)
         risks = np.where(counts > 0, np.clip(expected / np.maximum(counts, 1), 1e-14, 1 - 1e-14), 0.5)
+        if len(keys) < len(entries):  # collapsed variants
+            counts[rows, columns] = self._sharing_carriers(counts[rows, columns], entries, cells)
         shape = size, 2 * counts.shape[1]
         return CarrierLaws(counts.reshape(shape), risks.reshape(shape))
+
+    def _sharing_carriers(self, counts: np.ndarray, entries: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """Someone who carries several of a cell's variants is one large step, not several small ones."""
+        cell_of = np.full(len(self.places), -1)
+        cell_of[entries] = cells
+        inside = (cell_of[self.first] == cell_of[self.second]) & (cell_of[self.first] >= 0)
+        first, second, values = self.first[inside], self.second[inside], self.values[inside]
+        signed, size = values * self.signs[first] * self.signs[second], len(self.places)
+        own = np.bincount(first, 2 * values * (first == second), size)[entries]
+        steps = np.maximum(
+            (np.bincount(first, signed, size) + np.bincount(second, signed, size))[entries] / own, 1
+        )
+        # As many equal steps as give the same kurtosis.
+        copies, variance, fourth = (np.bincount(cells, own * steps**power) for power in (0, 1, 3))
+        fewer = counts * (variance**2 / fourth / copies)[:, None]
+        return np.where(counts > 0, np.maximum(np.round(fewer), 1), 0)
 
     def times(self, vector: np.ndarray) -> np.ndarray:
         """The product of the entries' covariance, in which shares are independent, with a vector."""

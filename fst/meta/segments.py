@@ -31,18 +31,21 @@ def cut_segments(
             bounds.append(bounds[-1] + len(new))
             owned.append(new)
     order = np.concatenate(owned)
-    chrom, sites = chrom[order], (chrom[order] << 40) + pos[order]
+    sites = (chrom[order] << 40) + pos[order]
 
     partners: list[list[np.ndarray]] = [[] for _ in owned]
     for members in sets:
-        rows = np.sort(row_of[members])
+        named = (
+            conditioning[np.isin(chrom[conditioning], chrom[members])] if len(conditioning) else conditioning
+        )
+        rows = np.sort(row_of[np.concatenate([named, members])])
         segments, firsts = np.unique(np.searchsorted(bounds, rows, "right") - 1, return_index=True)
         for segment, first in zip(segments[1:], firsts[1:], strict=True):
             partners[segment].append(rows[:first])
-    by_site, named = np.argsort(sites), row_of[conditioning]
+    by_site = np.argsort(sites)
     sorted_sites, out = sites[by_site], []
     for start, stop, rows_of_sets in zip(bounds, bounds[1:], partners, strict=False):
-        found = [*rows_of_sets, named[np.isin(chrom[named], chrom[start:stop])] if len(named) else named]
+        found = [np.empty(0, int), *rows_of_sets]
         if neighbours:
             own = np.sort(sites[start:stop])
             for run in np.split(own, np.flatnonzero(np.diff(own) > NEIGHBOURS) + 1):

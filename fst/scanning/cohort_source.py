@@ -83,11 +83,6 @@ class CohortSource:
     def columns(self) -> list[str]:
         return _FIRTH_COLUMNS if any(label.binary for label in self.labels) else []
 
-    def state(self) -> str:
-        """Changes if any fit does, by more than another processor's rounding would."""
-        models = (trait.model for trait in self.traits if trait.model)
-        return " ".join(f"{np.abs(model.residuals) @ np.sqrt(np.arange(model.n)):.8g}" for model in models)
-
     def read(self, variant_set: VariantSet, variants: np.ndarray) -> Iterator[CohortEvidence]:
         carriers = self.reader.read(variants)
         for trait in self.traits:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from fst import __version__
 from fst.options.group import Group, source_list
+from fst.scanning.cohort import Cohort
 
 _END_BYTES = 1 << 22  # a longer file is known by its ends, its size and its time
 
@@ -22,7 +23,7 @@ class Fingerprint:
     stamps: dict[str, str]
 
     @classmethod
-    def of(cls, groups: Iterable[Group], paths: Iterable[Path]) -> "Fingerprint":
+    def of(cls, groups: Iterable[Group], paths: Iterable[Path], phenotypes: str) -> "Fingerprint":
         """`paths` are the files that were read."""
         parts, stamps = {"the version of fst": __version__}, {}
         for group in groups:
@@ -39,10 +40,19 @@ class Fingerprint:
             parts[name] = f"{status.st_size} {digest.hexdigest()}"
             if status.st_size > 2 * _END_BYTES:
                 stamps[f"the time of {name}"] = str(status.st_mtime_ns)
-        return cls(parts, stamps)
+        return cls(parts | {"the phenotypes": phenotypes}, stamps)
 
     def digest(self) -> str:
         return hashlib.sha256(repr(list(self.parts.values())).encode()).hexdigest()[:16]
+
+
+def phenotypes_digest(cohort: Cohort, purpose: str = "") -> str:
+    """Of every value that the models see, which a large file's ends would not show."""
+    digest = hashlib.sha256(purpose.encode() + cohort.usable.tobytes())
+    for _, column in (*cohort.traits.items(), *cohort.covariates.items()):
+        values = column if column.dtype == float else pd.util.hash_pandas_object(column, index=False)
+        digest.update(values.to_numpy().tobytes())
+    return digest.hexdigest()
 
 
 def _value(value: object, is_file: bool) -> object:

@@ -25,16 +25,17 @@ def merge(prefix: str | PathLike[str]) -> pd.DataFrame:
         raise InputError(f"{odd[0]} and {chunks[0]} were run with different inputs or options")
 
     dropped = pd.concat(
-        pd.read_csv(f"{chunk}.dropped.tsv", sep="\t", dtype=str, na_filter=False) for chunk in chunks
+        pd.read_csv(f"{chunk}.dropped.tsv", sep="\t", dtype=str, na_filter=False, lineterminator="\n")
+        for chunk in chunks
     )
     texts = {
         ".dropped.tsv": sorted_dropped(dropped).to_csv(sep="\t", index=False, lineterminator="\n"),
         ".log": "\n".join(logs),
     }
-    for suffix in (".studies.tsv", ".hit_variants.tsv", ".hit_scores.tsv", ".tsv") if main == "tsv" else ():
-        if Path(f"{chunks[0]}{suffix}").exists():
-            parts = [Path(f"{chunk}{suffix}").read_text().partition("\n") for chunk in chunks]
-            texts[suffix] = f"{parts[0][0]}\n" + "".join(body for _, _, body in parts)
+    tables = [".hit_variants.tsv", ".hit_scores.tsv", ".tsv"] if main == "tsv" else []
+    for suffix in [".studies.tsv", *tables] if tables and "study" in dropped else tables:
+        parts = [Path(f"{chunk}{suffix}").read_bytes().decode().partition("\n") for chunk in chunks]
+        texts[suffix] = f"{parts[0][0]}\n" + "".join(body for _, _, body in parts)
     written = {Path(f"{base}{suffix}"): text for suffix, text in texts.items()}
     Path(f"{base}.html").unlink(missing_ok=True)  # an earlier run's
     write_together(written)

@@ -13,9 +13,9 @@ from threadpoolctl import threadpool_limits
 from fst.errors import InputError
 from fst.io.sets import read_sets
 from fst.io.variants import Catalog
-from fst.meta.alignment import Alignment, align
-from fst.meta.consortium import open_studies, refuse_repeated_studies, shared_traits, study_names
-from fst.meta.editing import conditioned
+from fst.meta.alignment import Alignment, align, leave_out_odd_frequencies
+from fst.meta.consortium import open_studies, shared_traits, study_names
+from fst.meta.identity import first_files, refuse_repeated_studies
 from fst.options.group import Source, refuse_unknown
 from fst.options.meta import MetaOptions
 from fst.options.report import ReportOptions
@@ -24,6 +24,7 @@ from fst.options.testing import ConditionOptions, TestingOptions
 from fst.options.work import WorkOptions
 from fst.report.automatic import AutomaticReport
 from fst.scanning.conditioning import conditioning_names, find_conditioning
+from fst.scanning.meta_conditioning import conditional_fits
 from fst.scanning.meta_source import MetaSource
 from fst.scanning.plan import Plan, plan_sets
 from fst.scanning.record import Record
@@ -75,12 +76,14 @@ def meta_analyze(
         listing, given = read_sets(set_options), conditioning_names(condition)
         wanted = listing.wanted()
         alignment = align(opened, pd.concat([wanted.names, given]) if wanted else given)
-        refuse_repeated_studies(opened, traits, alignment)
+        refuse_repeated_studies(opened, traits, alignment.links)
         variants = alignment.variants
         catalog = Catalog("the studies" if len(opened) > 1 else str(opened[0].paths[0]), variants)
         plan, named = plan_sets(listing, catalog, record), find_conditioning(given, catalog, record)
         record.rename_reason("not_in_genotypes", "not_in_studies")
-        alignment.settle_rivals(np.append(plan.variants, named.index.to_numpy(int)))
+        conditioning = named.index.to_numpy(int)
+        alignment.settle_rivals(np.append(plan.variants, conditioning))
+        leave_out_odd_frequencies(alignment, conditioning)
         _record_alignment(alignment, plan, names, record)
         scores = (
             attach_scores(score_tables.result(), score_options, plan, catalog, record, run.threads)
@@ -93,15 +96,16 @@ def meta_analyze(
             opened,
             names,
             traits,
+            [first_files(trait, alignment.links) for trait in traits],
             alignment.links,
             variants,
             sites,
             groups,
-            named.index.to_numpy(int),
+            conditioning,
+            conditional_fits(opened, traits, alignment.links, sites >> 40, named, record),
             bool(set_options.pathways or meta.assume_independent),
         )
         _describe_traits(source, record)
-        _name_redundant(source, named, record)
         results = run_sets(run, source, variants, plan, scores, testing, report)
     return results if full else results.table
 
@@ -140,24 +144,8 @@ def _record_alignment(alignment: Alignment, plan: Plan, names: np.ndarray, recor
 
 
 def _describe_traits(source: MetaSource, record: Record) -> None:
-    for trait in source.traits:
-        n, cases = np.sum([(member.n, member.cases) for _, member in trait.members.values()], axis=0)
+    for trait, firsts in zip(source.traits, source.first_files, strict=True):
+        studies = [trait.members[k][1] for k in set(firsts.values())]
+        n, cases = np.sum([(study.n, study.cases) for study in studies], axis=0)
         kind = f"{cases:,} cases and {n - cases:,} controls" if trait.binary else f"{n:,} samples"
-        record.info(f"Trait {trait.name}: {kind} in {len(trait.members):,} files.")
-
-
-def _name_redundant(source: MetaSource, named: pd.Series, record: Record) -> None:
-    for _, on_chrom in named.groupby(source.sites[named.index] >> 40) if len(named) else []:
-        for trait in source.traits:
-            for study, (number, _) in trait.members.items():
-                link = source.links[study]
-                places, found = link.find(on_chrom.index.to_numpy())
-                if len(places):
-                    rows = np.sort(link.rows[found])
-                    part = source.studies[study].read(number, rows)
-                    if (redundant := conditioned(part, rows.searchsorted(link.rows[found]))[1]).any():
-                        record.warn(
-                            f"Study {source.names[study]}, trait {trait.name}: not conditioned on "
-                            f"{', '.join(on_chrom.iloc[places[redundant]])}, which fail quality checks, "
-                            "do not vary, or follow from the others."
-                        )
+        record.info(f"Trait {trait.name}: {kind} in {len(studies):,} studies.")

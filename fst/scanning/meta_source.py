@@ -110,11 +110,13 @@ class MetaSource:
     studies: list[Study]
     names: np.ndarray
     traits: list[SharedTrait]
+    first_files: list[dict[int, int]]  # by trait: the file that stands for each file's study
     links: list[Link]
     variants: pd.DataFrame  # the catalog's
     sites: np.ndarray  # each one's chromosome and position, as one rising number
     groups: np.ndarray | None
     conditioning: np.ndarray  # rows of the catalog
+    conditional_fits: dict[tuple[int, int], int]  # by file and number of a binary trait
     fills_distant: bool  # whether pairs that are far apart need no stored covariance
 
     @property
@@ -130,13 +132,16 @@ class MetaSource:
         if self.fills_distant and any(request.gaps for request in requests):
             cuts = np.flatnonzero(np.abs(np.diff(self.sites[variants])) > NEIGHBOURS) + 1
             requests = self._requests(variants, np.split(np.arange(len(variants)), cuts))
-        for trait in self.traits:
-            shares = [
-                replace(r.share, part=self._part(r, trait.members[r.share.study][0], variant_set.name))
-                for r in requests
-                if r.share.study in trait.members
-            ]
-            sizes = {share.study: trait.members[share.study][1].n for share in shares}
+        for trait, first_files in zip(self.traits, self.first_files, strict=True):
+            shares, sizes = [], {}
+            for request in requests:
+                if (file := request.share.study) in trait.members:
+                    number = trait.members[file][0]
+                    if len(request.given):
+                        number = self.conditional_fits.get((file, number), number)
+                    part = self._part(request, number, variant_set.name)
+                    shares.append(replace(request.share, part=part, study=first_files[file]))
+                    sizes[first_files[file]] = self.studies[file].traits[number].n
             stack = Stack.of(shares or [_NO_SHARE], len(variants))
             yield MetaEvidence.of(stack, trait.binary, sizes, self.names, self.groups)
 
@@ -160,12 +165,7 @@ class MetaSource:
         )
         if len(self.conditioning):
             near = self.conditioning[np.isin(self.sites[self.conditioning] >> 40, self.sites[variants] >> 40)]
-            known, given = link.find(near)
-            if len(known) < len(near):
-                raise InputError(
-                    f"{self.studies[study].paths[0]} lacks {self._label(np.delete(near, known)[0])}, "
-                    "which is to be conditioned on; summarise the study with the same --condition"
-                )
+            given = link.find(near)[1]
             both = np.union1d(found, given)
             order = np.argsort(link.rows[both], kind="stable")
             members, given = (np.argsort(order)[both.searchsorted(some)] for some in (found, given))
@@ -174,11 +174,13 @@ class MetaSource:
         return _Request(rows, members, given, self.studies[study].unstored(rows), link.variants[found], share)
 
     def _part(self, request: _Request, trait: int, set_name: str) -> Part:
-        part = self.studies[request.share.study].read(trait, request.rows)
+        study = self.studies[request.share.study]
+        part = study.read(trait, request.rows)
         if request.gaps and self._lacks_pairs(request, variances(part) > 0, set_name):
             part = completed(part, request.gaps)
         if len(request.given):
-            part = selected(conditioned(part, request.given)[0], request.members)
+            part = part if study.traits[trait].conditioned else conditioned(part, request.given)[0]
+            part = selected(part, request.members)
         return part
 
     def _lacks_pairs(self, request: _Request, varying: np.ndarray, set_name: str) -> bool:

@@ -49,7 +49,7 @@ class SegmentSummarizer:
             table["failure"][failed] = reason
         table["mac"], table["alleles"], table["called"] = tally.mac, evidence.counts.alleles, tally.called
         table["minor_is_alt"] = tally.minor_is_alt
-        kept = np.flatnonzero((table["failure"] == b"") & (tally.mac > 0))
+        kept = np.flatnonzero(((table["failure"] == b"") | (rows < self.conditioning)) & (tally.mac > 0))
         stats = model.score_carriers(evidence.carriers, evidence.counts, kept, factored=True)
         table["u"][kept] = stats.u
         if stats.laws:

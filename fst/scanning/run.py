@@ -47,6 +47,7 @@ class Run:
         self.record, self.threads, self.outputs = Record(), thread_count(work.threads), dict[str, Path]()
         self._journal: Path | None = None
         self._inputs: list[Path] = []
+        self._merged = output_paths(out, *suffixes) if out is not None and work.chunk else []
         if out is not None:
             part = work.chunk_suffix()
             *paths, self._journal = output_paths(out, *(part + suffix for suffix in (*suffixes, _JOURNAL)))
@@ -60,7 +61,7 @@ class Run:
     def reads(self, paths: Sequence[Path]) -> None:
         """Notes these inputs, and refuses outputs that would replace one."""
         self._inputs += [path for path in paths if path not in self._inputs]
-        check_writable(self.outputs.values(), paths)
+        check_writable([*self.outputs.values(), *self._merged], paths)
 
     @contextmanager
     def done(
@@ -73,13 +74,13 @@ class Run:
     ) -> Iterator[tuple[range, Iterator[bytes]]]:
         """This run's share of the jobs, and their outcomes in order. Write the outputs inside the block.
 
-        `state` is anything else that must be the same for a run to be resumed.
+        `state` stands for the phenotypes, which must be the same for a run to be resumed or merged.
         """
         self.record.detail(f"Inputs: {', '.join(map(str, self._inputs))}")
         share, identity = self._share(sizes), {}
         if self._journal:
-            fingerprint = Fingerprint.of(self._groups, self._inputs)
-            identity = fingerprint.parts | fingerprint.stamps | {"the fitted models": state}
+            fingerprint = Fingerprint.of(self._groups, self._inputs, state)
+            identity = fingerprint.parts | fingerprint.stamps
             self.record.detail(IDENTITY + fingerprint.digest())
         with open_journal(self._journal, identity, self._work.resume) as journal:
             for path in self.outputs.values():  # a killed run's drafts; the journal's lock makes this safe

@@ -14,6 +14,7 @@ from fst.options.work import WorkOptions
 from fst.report.automatic import AutomaticReport
 from fst.scanning.cohort_source import CohortSource
 from fst.scanning.conditioning import with_conditioning
+from fst.scanning.fingerprint import phenotypes_digest
 from fst.scanning.inputs import Sources
 from fst.scanning.run import Run
 from fst.scanning.set_loop import SUFFIXES, checked_tests, run_sets
@@ -63,6 +64,6 @@ def scan(
             inputs.scores,
             testing,
             report,
-            source.state(),
+            phenotypes_digest(inputs.cohort),
         )
     return results if full else results.table

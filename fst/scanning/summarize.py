@@ -1,6 +1,6 @@
 """`summarize`: from a cohort's files to the summary that a meta-analysis reads."""
 
-import hashlib
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -17,9 +17,10 @@ from fst.options.group import Names, Source, refuse_unknown
 from fst.options.meta import SummaryOptions
 from fst.options.model import ModelOptions
 from fst.options.work import WorkOptions
-from fst.scanning.cohort import Cohort
 from fst.scanning.cohort_source import CohortSource
-from fst.scanning.inputs import Sources
+from fst.scanning.conditioning import with_conditioning
+from fst.scanning.fingerprint import phenotypes_digest
+from fst.scanning.inputs import Inputs, Sources
 from fst.scanning.one_segment import SegmentSummarizer, unpack
 from fst.scanning.record import Record
 from fst.scanning.results import table_text
@@ -62,11 +63,7 @@ def summarize(
     )
     with threadpool_limits(1, "blas"):
         inputs = sources.read([], run.record, run.threads)
-        traits = [
-            fitted
-            for fitted in fit_traits(inputs.cohort, model, run.record, threads=run.threads)
-            if fitted.model
-        ]
+        traits, described = _fits(inputs, model, run)
         source, plan = CohortSource(inputs.genotypes.reader, traits, sources.cohort), inputs.plan
         if not len(plan.variants):
             raise InputError("no variant of the sets can be summarised")
@@ -84,12 +81,14 @@ def summarize(
             variants.chrom.reset_index(drop=True),
             len(conditioning),
             inputs.cohort.usable,
-            _secret(inputs.cohort),
+            int(phenotypes_digest(inputs.cohort, "rotation"), 16),
         )
-        described = [_described(fitted, model) for fitted in traits]
         sizes = [segment.stop - segment.start + len(segment.partners) for segment in segments]
         with (
-            run.done(summarizer, segments, sizes, "Summarising sets", source.state()) as (share, outcomes),
+            run.done(summarizer, segments, sizes, "Summarising sets", phenotypes_digest(inputs.cohort)) as (
+                share,
+                outcomes,
+            ),
             write_summary(run.outputs[".h5"], CHUNK_KIND if work.chunk else KIND) as writer,
         ):
             writer.describe(described)
@@ -97,8 +96,9 @@ def summarize(
             for number, outcome in zip(share, outcomes, strict=True):
                 segment, (frequencies, by_trait) = segments[number], unpack(outcome)
                 writer.add_segment(segment.partners, frequencies, by_trait)
-                for fitted, (rows, _, _) in zip(traits, by_trait, strict=True):
-                    _record_failures(rows["failure"], variants, segment.start, fitted.name, run.record)
+                for fitted, (rows, _, _) in zip(described, by_trait, strict=True):
+                    if not fitted.conditioned:
+                        _record_failures(rows["failure"], variants, segment.start, fitted.name, run.record)
             dropped = table_text(run.record.report_dropped(warn=False), "")
             write_together({run.outputs[".dropped.tsv"]: dropped, run.outputs[".log"]: run.log()})
     return (
@@ -108,18 +108,35 @@ def summarize(
     )
 
 
+def _fits(inputs: Inputs, options: ModelOptions, run: Run) -> tuple[list[Trait], list[StudyTrait]]:
+    """A strong variant changes its carriers' risks, which no projection can mend afterwards. So each binary
+    trait is fitted again, with the conditioning variants as covariates."""
+    traits = [
+        fitted
+        for fitted in fit_traits(inputs.cohort, options, run.record, threads=run.threads)
+        if fitted.model
+    ]
+    described = [_described(fitted, options) for fitted in traits]
+    if (count := len(inputs.conditioning)) and (
+        binary := [t.name for t in described if t.family == "logistic"]
+    ):
+        run.record.info("Fitting the binary traits again, with the conditioning variants.")
+        cohort = with_conditioning(inputs.cohort, inputs.conditioning, inputs.genotypes)
+        again = fit_traits(
+            replace(cohort, traits=cohort.traits[binary]), options, Record(), threads=run.threads
+        )
+        traits += [fitted for fitted in again if fitted.model]
+        described += [
+            replace(_described(fitted, options), conditioned=count) for fitted in again if fitted.model
+        ]
+    return traits, described
+
+
 def _described(trait: Trait, options: ModelOptions) -> StudyTrait:
     assert (model := trait.model)
     if model.family == "logistic":
         return StudyTrait(trait.name, model.family, "", model.n, int(np.count_nonzero(model.cases)))
     return StudyTrait(trait.name, model.family, options.transform, model.n, 0, model.residual_variance)
-
-
-def _secret(cohort: Cohort) -> int:
-    """A seed that only someone with the phenotypes can repeat."""
-    tables = (table for table in (cohort.traits, cohort.covariates) if len(table.columns))
-    hashes = [pd.util.hash_pandas_object(table, index=False).to_numpy() for table in tables]
-    return int.from_bytes(hashlib.sha256(np.concatenate(hashes).tobytes()).digest())
 
 
 def _record_failures(

@@ -135,3 +135,16 @@ def test_a_trait_or_a_set_that_some_studies_lack_uses_the_others(consortium, tmp
     results = fst.meta_analyze(files, sets, full=True)
     assert results.table.n.tolist() == [1200, 800, 800, 800, 0, 0]
     assert "not_in_studies" in set(results.dropped.reason) and "Trait T2D is not in" in caplog.text
+
+
+def test_a_study_in_pieces_counts_once_and_a_near_copy_is_refused(tmp_path):
+    consortium = Consortium(tmp_path, [800], width=40)
+    (member,), options = consortium.members, {"sets": consortium.sets, "out": tmp_path / "fewer"}
+    for name, sets in consortium.sets.groupby("set"):
+        fst.summarize(**member.files(tmp_path / "x"), sets=sets, out=tmp_path / name)
+    pieces = [tmp_path / "S0", tmp_path / "S1"]
+    row = fst.meta_analyze(pieces, consortium.sets.assign(set="both")).iloc[0]
+    assert (row.n, row.n_studies) == (800, 1)
+    fst.summarize(**member.files(tmp_path / "x") | {"pheno": member.pheno[30:], "covariates": None} | options)
+    with pytest.raises(fst.InputError, match="same study is given twice"):
+        fst.meta_analyze([*pieces, tmp_path / "fewer"], consortium.sets)

@@ -30,13 +30,24 @@ def test_export_and_import_give_the_summaries_results(tmp_path, monkeypatch, con
     sets = pd.concat([sets[::-1], sets[::5].assign(set="spread")])
     files, options = (
         consortium.summarize(sets=sets, condition=condition),
-        {"full": True, "condition": condition},
+        {"full": True, "condition": condition, "trait": "LDL" if condition else None},
     )
     found, expected = (fst.meta_analyze(f, sets, **options) for f in (exported(files), files))
     for trait, tolerance in (("LDL", 1e-5), ("T2D", 0.01)):
         assert_same_tests(*(r.table[r.table.trait == trait] for r in (found, expected)), tolerance)
     np.testing.assert_array_equal(found.table.mac_cases, expected.table.mac_cases)
     pd.testing.assert_frame_equal(found.dropped.drop(columns="study"), expected.dropped.drop(columns="study"))
+
+
+def test_score_files_cannot_be_conditioned_for_a_binary_trait_or_on_a_failed_variant(tmp_path):
+    consortium = Consortium(tmp_path, [500])
+    consortium.members[0].g[:100, 7] = np.nan
+    files, sets = exported(consortium.summarize(condition="rs7,rs20")), keyed_sets(consortium)
+    with pytest.raises(fst.InputError, match="no fit of the binary trait"):
+        fst.meta_analyze(files, sets, trait="T2D", condition="1:300:A:G")
+    with pytest.raises(fst.InputError, match="no statistics for '1:170:A:G'"):
+        fst.meta_analyze(files, sets, trait="LDL", condition="1:170:A:G")
+    assert set(fst.meta_analyze(files, sets).status) == {"ok"}
 
 
 def test_pairs_that_the_summary_lacks_are_not_made_up(tmp_path):

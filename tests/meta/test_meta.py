@@ -137,7 +137,7 @@ def test_conditioning_equals_the_dense_projection_in_any_order(tmp_path, caplog)
 
 def test_conditioning_on_a_variant_that_was_not_summarised_with_the_set_is_refused(shared):
     with pytest.raises(fst.InputError, match="no covariance.*--condition"):
-        fst.meta_analyze(shared[1], shared[0].sets, condition="rs20")
+        fst.meta_analyze(shared[1], shared[0].sets, trait="LDL", condition="rs20")
 
 
 def test_collapsing_adds_the_rarest_variants(shared):
@@ -178,3 +178,40 @@ def test_windows_equal_the_scan_though_some_add_nothing_that_varies(tmp_path):
     alone = fst.scan(**consortium.members[0].files(tmp_path / "x"), **options)
     pd.testing.assert_frame_equal(meta[alone.columns[:19]], alone.iloc[:, :19], rtol=1e-4)
     assert set(alone.status) == {"ok", "no_variants"}
+
+
+def test_a_binary_trait_is_conditioned_by_its_own_fit_on_the_very_same_variants(tmp_path):
+    consortium = Consortium(tmp_path, [900], missing=0)
+    (member,) = consortium.members
+    member.g[:, 20] = np.random.default_rng(0).random(900) < np.where(member.pheno.T2D, 0.5, 0.1)
+    member.g[:100, 20] = np.nan
+    files, options = consortium.summarize(condition="rs20,rs3"), {"trait": "T2D", "sets": consortium.sets}
+    for condition in ("rs3,rs20", None):
+        alone = fst.scan(**member.files(tmp_path / "x") | options, condition=condition)
+        np.testing.assert_allclose(
+            fst.meta_analyze(files, **options, condition=condition).p, alone.p, rtol=1e-4
+        )
+    with pytest.raises(fst.InputError, match="no fit of the binary trait T2D on exactly 'rs20'"):
+        fst.meta_analyze(files, **options, condition="rs20")
+
+
+def test_a_lead_counts_whatever_its_frequency_and_chromosome(tmp_path):
+    consortium = Consortium(tmp_path, [500, 300], missing=0)
+    consortium.sets = consortium.sets.assign(set="both").drop([0, 23])
+    for member, share in zip(consortium.members, (0.1, 0.9), strict=True):
+        member.variants.loc[12:, "chrom"] = "2"
+        member.g[:, 0] = np.random.default_rng(0).random(len(member.g)) < share
+    files = consortium.summarize(condition="rs0,rs23")
+    row = fst.meta_analyze(files, consortium.sets, trait="LDL", condition="rs0,rs23").iloc[0]
+    assert_matches(row, consortium.expected(list(range(1, 23)), given=[0, 23]))
+
+
+def test_collapsed_copies_of_one_variant_have_that_variants_p(tmp_path):
+    consortium = Consortium(tmp_path, [900], sets=1, width=6, missing=0)
+    (member,) = consortium.members
+    member.pheno["T2D"], member.g[:, :3] = np.arange(900) < 9, np.isin(np.arange(900), [0, 1, 500])[:, None]
+    files = consortium.summarize(covariates=None)
+    one, three = (
+        fst.meta_analyze(files, consortium.sets[:k], trait="T2D", collapse_mac=10).p[0] for k in (1, 3)
+    )
+    assert three == pytest.approx(one, rel=1e-4)

@@ -127,6 +127,12 @@ def test_chunks_merge_into_the_whole_run_once_all_are_there_and_alike(tmp_path, 
     assert tables(out) == expected
 
 
+def test_a_chunk_refuses_a_prefix_whose_merged_files_would_replace_an_input(tmp_path, long_run):
+    pd.read_csv(long_run[0]["pheno"]).to_csv(tmp_path / "ldl.tsv", sep="\t", index=False)
+    with pytest.raises(fst.InputError, match="would replace an input"):
+        fst.scan(**long_run[0] | {"pheno": tmp_path / "ldl.tsv"}, out=tmp_path / "ldl", chunk="1/2")
+
+
 def test_the_chunks_of_a_summary_merge_too(tmp_path):
     consortium = Consortium(tmp_path, [500], sets=5)
     joined = consortium.sets.assign(set="all")
