@@ -33,9 +33,9 @@ def test_export_and_import_give_the_summaries_results(tmp_path, monkeypatch, con
         {"full": True, "condition": condition, "trait": "LDL" if condition else None},
     )
     found, expected = (fst.meta_analyze(f, sets, **options) for f in (exported(files), files))
-    for trait, tolerance in (("LDL", 1e-5), ("T2D", 0.01)):
+    for trait, tolerance in [("LDL", 1e-5), ("T2D", 0.01)][: 1 if condition else 2]:
         assert_same_tests(*(r.table[r.table.trait == trait] for r in (found, expected)), tolerance)
-    np.testing.assert_array_equal(found.table.mac_cases, expected.table.mac_cases)
+    pd.testing.assert_frame_equal(found.table.filter(like="mac"), expected.table.filter(like="mac"))
     pd.testing.assert_frame_equal(found.dropped.drop(columns="study"), expected.dropped.drop(columns="study"))
 
 
