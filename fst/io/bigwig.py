@@ -52,6 +52,10 @@ class Positions:
                         start, end = int(pos[0]) - 1, int(pos[-1])
                         if end > 0 and start < sizes[own_name]:
                             values[rows] = track.values(own_name, start, end, fillna=None)[pos - 1 - start]
-        except (pybigtools.BBIReadError, ValueError, OSError, RuntimeError):
+        except BaseException as error:
+            # A damaged block makes the library panic, with a class that cannot be imported.
+            faults = (pybigtools.BBIReadError, ValueError, OSError, RuntimeError)
+            if not (isinstance(error, faults) or type(error).__name__ == "PanicException"):
+                raise
             raise InputError(f"{path} is truncated, damaged, or not a bigWig file") from None
         return values

@@ -53,9 +53,8 @@ def read_delimited(
     first = next((line for line in lines if not _PREAMBLE.match(line[2])), lines[0])
     if found := _find_header(lines, is_header):
         start, separator, names = found
-    elif headerless and (default := headerless(len(first[2].split()))):
-        start, names = first[0], list(default)
-        separator = "\t" if first[2].count("\t") == len(names) - 1 else " "
+    elif headerless and (default := headerless(len(_cells(first[2], _separator_of(first[2]))))):
+        start, separator, names = first[0], _separator_of(first[2]), list(default)
     else:
         raise InputError(f"{path} needs a header with {expected}; it starts {examples([lines[0][2]])}")
 
@@ -190,6 +189,13 @@ def _find_header(
                 if all(merit):
                     return found
     return found
+
+
+def _separator_of(line: str) -> str:
+    """Of a table without a header."""
+    if (count := len(line.split())) > 1:
+        return "\t" if line.count("\t") == count - 1 else " "
+    return next((mark for mark in ";," if mark in line), "\t")
 
 
 def _cells(line: str, separator: str) -> list[str]:

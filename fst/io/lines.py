@@ -78,7 +78,7 @@ class Lines:
 
     def plain(self) -> "Lines":
         """Without the quotes that R adds, and with tabs where a spreadsheet put semicolons or commas."""
-        lines = self.replacing('"', "") if self.all_match('"', 1) else self
+        lines = self.replacing('"', "") if flags(pc.match_substring(self.text, '"')).any() else self
         for mark in ";,":
             if lines.all_match(f"^[^\\t ]*{mark}[^\\t]*$", _SAMPLE) and not lines.all_match(" ", _SAMPLE):
                 return lines.replacing(mark, "\t")

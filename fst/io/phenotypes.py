@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from fst.errors import InputError, examples
 from fst.io.delimited import MISSING, plain_name
+from fst.io.lines import Lines
 from fst.io.samples import FEMALE, ID_COLUMNS, UNKNOWN, Samples, plink_sexes
 from fst.io.table import Source, Table
 
@@ -52,7 +54,16 @@ class SampleTable:
             if id_column
             else "a sample column (IID, id or sample; or name it with --id-column)"
         )
-        table = Table.read(source, lambda names: bool(names & plain_ids), {"fid", *plain_ids}, expected)
+        names = [] if isinstance(source, pd.DataFrame) else _merlin_columns(Path(source))
+        table = Table.read(
+            source,
+            lambda header: bool(header & plain_ids),
+            {"fid", *plain_ids},
+            expected,
+            lambda count: names if count == len(names) else None,
+        )
+        if names and table.names == names:
+            missing_codes = [*missing_codes, "x"]
         return cls(table, table.require(*id_names), missing_codes, warn)
 
     def columns_besides(self, names: Sequence[str]) -> list[str]:
@@ -124,6 +135,14 @@ class SampleTable:
                 f"and female; it has {examples(codes[strays])}"
             )
         return None if strays[places].mean() > 0.1 else sexes[places]
+
+
+def _merlin_columns(path: Path) -> list[str]:
+    """Of a PED file as RAREMETALWORKER takes it, by the DAT file beside it. Otherwise none."""
+    if path.suffix.lower() != ".ped" or not (dat := path.with_suffix(".dat")).is_file():
+        return []
+    items = Lines.read(dat).fields.to_pylist()
+    return ["FID", "IID", "PAT", "MAT", "SEX", *(item[-1] for item in items if item[0].upper() != "E")]
 
 
 def _without_code(values: np.ndarray, code: int, name: str, warn: Callable[[str], None]) -> np.ndarray:

@@ -95,7 +95,4 @@ def read_sample_list(source: Source, id_column: str | None = None) -> Samples | 
         return ["iid"] if count == 1 else ["fid", "iid", *map(str, range(count - 2))]
 
     table = Table.read(source, lambda names: bool(names & plain), {"fid", *plain}, "the column IID", columns)
-    if len(table.names) == 1 and table.text(*id_columns).str.contains("[,;]").all():
-        cells = table.text(*id_columns).str.split("[,;]", expand=True, regex=True)
-        return Samples(table.label, pd.Index(cells[1].str.strip()), pd.Index(cells[0].str.strip()))
     return Samples.of(table, *id_columns)

@@ -72,7 +72,7 @@ class Places:
 def chromosomes(names: pd.Series) -> pd.Series:
     """Without the chr prefix, and with letters for PLINK's numbers of X, Y and MT."""
     codes, distinct = pd.factorize(names)
-    plain = [name.upper().removeprefix("CHR") for name in distinct]
+    plain = [re.sub(r"^(\d+)\.0$", r"\1", name.upper().removeprefix("CHR")) for name in distinct]
     plain = [name.lstrip("0") or "0" if name.isdigit() else name for name in plain]
     return pd.Series(pd.array([_CHROMOSOME_CODES.get(name, name) for name in plain], "str").take(codes))
 

@@ -108,7 +108,7 @@ def report_coverage(summary: str, matched: int, total: int, least_share: float, 
 
 
 def _report(label: str, scores: Scores, least_share: float, record: Record) -> None:
-    matched, total = np.count_nonzero(scores.matched), len(scores.matched)
+    matched, total = int(np.count_nonzero(scores.matched)), len(scores.matched)
     summary = f"{label} matches {matched:,} of the sets' {total:,} genotyped variants"
     report_coverage(f"{summary}, with {len(scores.names):,} scores", matched, total, least_share, record)
     if scores.reduced:

@@ -32,3 +32,14 @@ def test_damaged_files_are_named(track, capfd):
         with pytest.raises(fst.InputError, match="x.bw is truncated, damaged"):
             positions.look_up(track)
     assert not capfd.readouterr().err
+
+
+def test_a_damaged_block_is_refused(tmp_path):
+    path, places = tmp_path / "x.bw", pd.DataFrame({"chrom": ["1"], "pos": [5]})
+    pybigtools.open(str(path), "w").write({"1": 1000}, [("1", i, i + 1, i / 7) for i in range(200)])
+    data = bytearray(path.read_bytes())
+    first_block = int.from_bytes(data[16:24], "little") + 8
+    data[first_block + 50 : first_block + 54] = b"oops"
+    path.write_bytes(data)
+    with pytest.raises(fst.InputError, match="damaged"):
+        Positions(places).look_up(path)

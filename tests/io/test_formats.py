@@ -148,3 +148,18 @@ def test_a_variant_is_found_by_any_of_its_ids(tmp_path, study, clean, kind):
     options["genotypes"] = WRITERS[kind](tmp_path / "joined", study.g, study.pheno.IID, variants)
     options["sets"] = study.sets.assign(variant=study.sets.variant.map(names))
     assert_same(fst.scan(**options), clean)
+
+
+def test_a_fam_that_lost_a_line_is_noticed(tmp_path, study):
+    g, warnings = np.zeros((8, 36)), []
+
+    def opened():
+        fam = write_bed(tmp_path / "x", g, list("abcdefgh"), study.variants).with_suffix(".fam")
+        fam.write_text(fam.read_text().partition("\n")[2])
+        return open_genotypes(tmp_path / "x.bed", warn=warnings.append)
+
+    opened()
+    assert "more than the 7 samples" in warnings[0]
+    g[-1, 3] = 1
+    with pytest.raises(fst.InputError, match="more than the 7 samples"):
+        opened()

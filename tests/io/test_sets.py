@@ -294,8 +294,28 @@ def test_an_id_that_spells_one_allele_does_not_label_the_others(tmp_path, name, 
     assert not planned.dropped()
 
 
+@pytest.mark.parametrize(
+    ("name", "members"), [("1:5:AT:A", [0]), ("1_5_AT_A;1_5_A_AT", [0, 1]), ("rs1", [0, 1])]
+)
+def test_an_id_of_a_deletion_is_not_the_insertion_too(tmp_path, name, members):
+    catalog = catalog_of(["1:5:AT:A", "1:5:AT:ATT"], [name] * 2, allele=[1, 2])
+    assert Planned(tmp_path, catalog, set_list=f"A 1 5 {name}\n").plan.variants.tolist() == members
+
+
 def test_ids_joined_by_semicolons_are_not_taken_for_weights(tmp_path):
     ids = ["1_5_A_C;1_5_A_T", "1:7:G:T;esv12"]
     planned = Planned(tmp_path, catalog_of(["1:5:A:C", "1:7:G:T"], ids), set_list=f"A 1 5 {','.join(ids)}\n")
     assert planned.sets() == {"A": " ".join(ids)}
     assert planned.plan.weights is None
+
+
+@pytest.mark.parametrize("weights", ["rs1,0.5\nrs2,3\n", "rs1;0,5\nrs2;3\n", '"rs1" 0.5\n"rs2" 3\n'])
+def test_files_without_a_header_may_come_from_a_spreadsheet(tmp_path, weights):
+    planned = Planned(
+        tmp_path,
+        anno_file="rs1,A,lof\n1.0:200:A:G,A,syn\n",
+        mask_def='M1,lof\nM2,"lof,syn"\n',
+        weight_file=weights,
+    )
+    assert (planned.sets("M1"), planned.sets("M2")) == ({"A": "rs1"}, {"A": "rs1 rs2"})
+    assert planned.plan.weights.tolist() == [0.5, 3]

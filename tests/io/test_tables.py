@@ -142,3 +142,8 @@ def test_a_bgzip_table_cut_between_blocks_is_refused(tmp_path):
     for reader in (lambda path: read(path, cut), Lines.read, text_lines):
         with pytest.raises(fst.InputError, match="truncated"):
             list(reader(path))
+
+
+def test_a_ped_file_takes_its_names_from_the_dat_file(tmp_path):
+    (tmp_path / "x.dat").write_text("T LDL\nC site\nE END-OF-DATA\n")
+    assert_clean(read(tmp_path / "x.ped", "f 007 0 0 1 1.5 north\nf NA 0 0 2 x south\ng 1e3 0 0 1 -0.25 x\n"))

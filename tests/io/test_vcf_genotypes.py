@@ -144,3 +144,10 @@ def test_a_bad_call_that_starts_an_undeclared_contig_is_refused(tmp_path, name, 
     assert_rows(opened("1/1"), [0, 0, 1], [2, 0, 0])
     with pytest.raises(fst.InputError, match="not valid VCF after the record at 1:5"):
         opened("0/x")
+
+
+def test_a_last_call_cut_to_a_haploid_one_is_refused(tmp_path):
+    path = write_records(tmp_path / "x.vcf", "abc", ["X 5 . A C . GT 0/0 0 0/1"])
+    path.write_bytes(path.read_bytes()[:-3])
+    with pytest.raises(fst.InputError, match="truncated"):
+        open_genotypes(path)

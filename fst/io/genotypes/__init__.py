@@ -60,9 +60,10 @@ def open_genotypes(
         x_length = None
         if files.samples and files.variants:
             people, variants = read_samples(files.samples), read_variants(files.variants)
-            reader = (PgenReader if files.format == "pgen" else BedReader)(
-                files.genotypes, len(people), variants
-            )
+            if files.format == "pgen":
+                reader = PgenReader(files.genotypes, len(people), variants)
+            else:
+                reader = BedReader(files.genotypes, len(people), variants, warn)
         elif files.format == "bgen":
             from fst.io.genotypes.bgen import read_bgen
 

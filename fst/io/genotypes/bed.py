@@ -1,5 +1,6 @@
 """PLINK 1 .bed genotypes: two bits per call, scanned 32 calls at a time for the few that matter."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,14 @@ from fst.jit import kernel
 
 _MAGIC = b"\x6c\x1b\x01"
 _BLOCK_BYTES = 1 << 19  # stays in the processor's cache between reading and scanning
+_PROBES = 256
 _LOW_BITS = np.uint64(0x5555555555555555)
 
 
 class BedReader:
-    def __init__(self, path: Path, sample_count: int, variants: pd.DataFrame) -> None:
+    def __init__(
+        self, path: Path, sample_count: int, variants: pd.DataFrame, warn: Callable[[str], None]
+    ) -> None:
         self._path, self._sample_count = path.absolute(), sample_count
         self._records = variants.record.to_numpy()
         self._width = (sample_count + 3) // 4
@@ -30,6 +34,23 @@ class BedReader:
                 f"{path} is truncated, or does not belong with its .bim and .fam: it has {size:,} bytes, "
                 f"where {record_count:,} variants of {sample_count:,} samples take {expected:,}"
             )
+        spare = self._spare_bits()
+        fault = (
+            f"{path} has calls for more than the {sample_count:,} samples of its .fam; has that lost a line?"
+        )
+        if len(spare) > 1:
+            raise InputError(fault)
+        if any(spare):  # all alike, as a program that pads with ones would also leave them
+            warn(fault)
+
+    def _spare_bits(self) -> set[int]:
+        """Those after the last sample, in some records. The file's size hides up to three lost samples."""
+        used, spare = 2 * (self._sample_count % 4 or 4), set()
+        with self._path.open("rb", buffering=0) as file:
+            for record in self._records[:: len(self._records) // _PROBES + 1].tolist():
+                file.seek(len(_MAGIC) + (record + 1) * self._width - 1)
+                spare.add(file.read(1)[0] >> used)
+        return spare
 
     def read(self, variants: np.ndarray) -> Carriers:
         records, width = self._records[variants], self._width

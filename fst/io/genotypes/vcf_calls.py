@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from cyvcf2 import VCF, Variant
 from cyvcf2.cyvcf2 import set_htslib_log_level
-from zlib_ng import gzip_ng, zlib_ng
+from zlib_ng import gzip_ng
 
 from fst.errors import InputError, examples
 from fst.io.bgzf import require_whole
@@ -64,7 +64,7 @@ def require_end(path: Path) -> None:
         end = file.read()
     if start == b"##" and not end.endswith(b"\n"):
         shapes = {re.sub(rb"[^/|:,]+", b"0", cell).replace(b"|", b"/") for cell in end.split(b"\t")[-2:]}
-        if len(shapes) > 1:
+        if len(shapes) > 1 or b"/" not in min(shapes):  # a haploid call may be the start of another
             raise InputError(f"{path} is truncated: it ends in the middle of a line")
 
 
@@ -170,14 +170,14 @@ def _count_copies(
 
 
 def _lines(path: Path) -> Iterator[bytes]:
-    with path.open("rb", _BUFFER) as file:
+    with BufferedReader(path.open("rb", 0), _BUFFER) as file:
         is_packed = file.peek(2).startswith(b"\x1f\x8b")
         yield from BufferedReader(gzip_ng.GzipNGFile(fileobj=file), _BUFFER) if is_packed else file
 
 
 def _contigs_in_text(path: Path) -> list[str]:
     contigs, start = dict[bytes, None](), b"\t"
-    with suppress(OSError, EOFError, zlib_ng.error):  # htslib's pass tells where the damage is
+    with suppress(Exception):  # htslib's pass tells where the damage is
         for line in _lines(path):
             if line.startswith(b"BCF\2"):
                 break
