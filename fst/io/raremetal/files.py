@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from fst.errors import InputError
+from fst.io.bgzf import require_whole
 from fst.io.delimited import unreadable
 
 _SCORE_NAME = re.compile(r"\.(singlevar\.score\.txt|MetaScore\.assoc|scores\.assoc)(\.anno)?(\.b?gz)?$", re.I)
@@ -18,7 +19,6 @@ _OTHER_CODING = re.compile(r"(\.(recessive|dominant)\.singlevar\.score|\.Meta(Re
 _COVARIANCE_WORDS = {"score": "cov", "scores": "cov", "Score": "Cov"}
 _HEAD_BYTES = 1 << 20
 _GZIP, _BGZIP_FIELD = b"\x1f\x8b", b"BC"
-_BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
 def packing(path: Path) -> str:
@@ -28,10 +28,8 @@ def packing(path: Path) -> str:
             return "plain"
         if not start.endswith(_BGZIP_FIELD):
             return "gzip"
-        file.seek(max(path.stat().st_size - len(_BGZIP_END), 0))
-        if file.read() != _BGZIP_END:
-            raise InputError(f"{path} is truncated: it lacks the end marker of a bgzip file")
-        return "bgzip"
+    require_whole(path)
+    return "bgzip"
 
 
 @contextmanager
