@@ -18,6 +18,7 @@ from fst.tails.contour import COARSE, MEDIUM, log_tails, quantiles, saddlepoints
 _DIRECT_LIMIT = 40  # up to here a full decomposition is the quickest
 _FEWEST_STEPS, _MOST_STEPS = 24, 200
 _PROBES, _PROBE_STEPS = 128, 16
+_FLAT = 0.1  # share of the squared eigenvalues that the head leaves; more steps then gain little
 _BEYOND_PROBES = 1.0  # past this error bound, a slow decomposition is worth more than probes
 
 
@@ -77,6 +78,29 @@ class Spectra:
         skewed = replace(self, values=values, dof=dof)
         return np.abs(skewed.log_tails(q, MEDIUM) - self.log_tails(q, MEDIUM))
 
+    def with_third_trace(self, trace: float) -> "Spectra":
+        """For a single row. Each stand-in is split in two, which leaves the first two traces as they are."""
+        steps, cubes = self.start_loadings.shape[1], self.dof[0] * self.values[0] ** 3
+        rest = steps + np.flatnonzero(self.dof[0, steps:])
+        values, shares = self.values[0, rest], self.values[0, rest] * self.dof[0, rest]
+        room = np.minimum(values, self.values.max() - values)  # none may pass zero or the largest
+        spread = math.sqrt(min(max(trace - cubes.sum(), 0) / (shares @ room**2 or 1), 0.9)) * room
+        halves = np.concatenate([values - spread, values + spread])
+        return replace(
+            self,
+            values=np.append(self.values[0, :steps], halves)[None],
+            dof=np.append(self.dof[0, :steps], np.tile(shares / 2, 2) / halves)[None],
+        )
+
+    def trace_error(self, q: float, traces: tuple[float, float]) -> float:
+        """How far a single row's log P(statistic > q) is off, going by the true traces of A**3 and A**4."""
+        tilted = 2 * abs(self.saddlepoints(np.array([q]))[0])
+        third, fourth = (
+            abs(trace - self.dof[0] @ self.values[0] ** power) * tilted**power / (2 * power)
+            for power, trace in enumerate(traces, 3)
+        )
+        return third + fourth / max(1 - tilted * self.values.max(), 1e-9) ** 2
+
 
 def approximate_spectra(
     cov: Covariance, weights: np.ndarray, starts: np.ndarray, steps: int, bins: int
@@ -99,13 +123,18 @@ def exact_spectrum(
         return Spectra(values, np.ones((1, size)), vectors[None, :, 0], loadings, np.zeros(1))
 
     rows, steps = weights[None], min(max(_FEWEST_STEPS, math.isqrt(3 * size)), _MOST_STEPS // 2)
-    squares = rows**2 * cov.squared_times(rows**2)
+    squares, traces = rows**2 * cov.squared_times(rows**2), None
     while True:
         krylov = lanczos(cov, rows, np.ones_like(rows), steps + 1)
         spectrum = _with_local_rest(cov, rows, krylov, 64, squares)
         points = np.column_stack([[q], spectrum.quantiles(min(log_p, -3.0))])
         if (error := spectrum.error_bounds(points).max()) < tolerance:
             return spectrum
+        if size <= DENSE_LIMIT and spectrum.unresolved[0] > _FLAT * squares.sum():
+            traces = traces or _higher_traces(cov, weights)
+            matched = spectrum.with_third_trace(traces[0])
+            if matched.trace_error(points.max(), traces) < tolerance / 3:
+                return matched
         steps *= 2
         if steps > min(_MOST_STEPS, size / 3) or krylov.beta[0, -1] == 0:
             break
@@ -118,6 +147,17 @@ def _weighted(cov: Covariance, weights: np.ndarray) -> np.ndarray:
     matrix = cov.toarray() * weights
     matrix *= weights[:, None]
     return matrix
+
+
+def _higher_traces(cov: Covariance, weights: np.ndarray) -> tuple[float, float]:
+    """Those of the third and fourth powers of A, at a tenth of the cost of its eigenvalues."""
+    scale = len(weights)  # keeps the small entries' products away from float32's slow denormals
+    single = (weights * math.sqrt(scale)).astype(np.float32)
+    matrix = np.multiply(cov.toarray(), single, dtype=np.float32)
+    matrix *= single[:, None]
+    square = matrix @ matrix.T
+    third, fourth = (np.vecdot(square, other).sum(dtype=float) for other in (matrix, square))
+    return third / scale**3, fourth / scale**4
 
 
 def _with_local_rest(

@@ -97,3 +97,14 @@ def test_davies_hands_over_below_its_accuracy_and_says_so():
         assert davies.p == pytest.approx(fst.run_tests(summary).p, rel=1e-6, abs=0)
         assert len(davies.notes) == notes
     assert fst.run_tests(summary, pvalue="liu").p["skat"] < davies.p["skat"] / 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_flat_spectrum_keeps_skat_exact(seed):
+    rng = np.random.default_rng(seed)
+    g = np.zeros((4000, 300))
+    g[rng.integers(4000, size=900), rng.integers(300, size=900)] = 1
+    g = (g - g.mean(axis=0))[:, g.any(axis=0)]
+    cov, u = g.T @ g, rng.normal(size=4000) @ g * (1.05 + 0.03 * seed)
+    exact = fst.quadform_sf(u @ u, np.linalg.eigvalsh(cov))
+    assert fst.run_tests(fst.ScoreStats(u, cov), tests="skat").p["skat"] == pytest.approx(exact, rel=1e-3)
