@@ -22,7 +22,8 @@ from fst.null.logistic import Separation, fit_logistic
 from fst.null.mixed import fit_mixed, model_at
 from fst.null.model import NullModel
 from fst.options.cohort import CohortOptions
-from fst.scanning.one_set import KEPT, drop_reasons
+from fst.scanning.masks import KEPT, first_reasons
+from fst.scanning.quality import quality_failures
 from simulations.population import Population, Relatives
 from simulations.studies import pooled
 from simulations.traits import TraitKind
@@ -120,7 +121,11 @@ class Panel:
         plain = NullModel.weighted(design, np.zeros(len(chosen)), np.ones(len(chosen)))
         for name, carriers, scores in population.sets:
             counts = plain.count(carriers)
-            kept = np.flatnonzero(drop_reasons(counts, plain.n, population.max_maf, CohortOptions()) == KEPT)
+            failures, rare = (
+                quality_failures(counts, plain.n, CohortOptions()),
+                counts.maf <= population.max_maf,
+            )
+            kept = np.flatnonzero(first_reasons(failures, counts.mac, rare) == KEPT)
             starts, rows, values = plain.minor_alleles(carriers, counts, kept)
             varying = plain.score_carriers(carriers, counts, kept, factored=True).covariance.diagonal() > 0
             if varying.any():

@@ -1,7 +1,7 @@
 """The covariance G'G - LL' of sparse genotypes G, where L = G'Q for an orthonormal covariate basis Q."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -36,16 +36,20 @@ class Compressed(NamedTuple):
         return Compressed(starts, self.places[source], self.values[source] * np.repeat(scale, lengths))
 
 
+class Rows(Protocol):
+    """A matrix that need not be stored."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: np.ndarray | slice, /) -> np.ndarray: ...
+
+
 @dataclass(frozen=True)
 class FactoredCovariance(Structured):
     by_variant: Compressed
     by_sample: Compressed
     low_rank: np.ndarray  # L, variants x covariates
-    basis: np.ndarray  # Q, samples x covariates
-
-    @classmethod
-    def of(cls, by_variant: Compressed, low_rank: np.ndarray, basis: np.ndarray) -> "FactoredCovariance":
-        return cls(by_variant, by_variant.transposed(len(basis)), low_rank, basis)
+    basis: Rows  # Q, samples x covariates
 
     @property
     def shape(self) -> tuple[int, int]:

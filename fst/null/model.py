@@ -1,6 +1,6 @@
 """A fitted null model, and the scores of sparse genotypes under it."""
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -102,7 +102,7 @@ class NullModel:
             by_variant.values[np.repeat(explained, np.diff(by_variant.starts))] = 0
             by_row.values[explained[by_row.places]] = 0
         basis = Basis(self._root, self._rows, self._whitener, (self.n, low_rank.shape[1]))
-        cov = FactoredCovariance(by_variant, by_row, low_rank, cast(np.ndarray, basis))
+        cov = FactoredCovariance(by_variant, by_row, low_rank, basis)
         risks = self.risks
         laws = None if risks is None else carrier_laws(carriers, variants, counts.flipped, self._rows, risks)
         return ScoreStats(

@@ -9,14 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fst.association.run import SetResult, run_tests
-from fst.null.counts import AlleleCounts
-from fst.options.cohort import CohortOptions
 from fst.options.testing import TestingOptions
 from fst.scanning.evidence import Block, Evidence, SetSource, TraitLabel
 from fst.scanning.hits import score_rows, variant_rows
 from fst.scanning.masks import COMBINED, KEPT, first_reasons, mask_members, mask_names
 from fst.scanning.plan import Plan, VariantSet
-from fst.scanning.quality import quality_failures
 from fst.scanning.selection import Given, Scores, Selection
 from fst.scanning.set_scores import SetScores
 from fst.tails.cauchy import cauchy_log_p
@@ -160,10 +157,3 @@ class _TraitTest:
             return sizes
         among_cases = float(tally.case_mac[used].sum())
         return sizes | {"mac_cases": among_cases, "mac_controls": sizes["mac"] - among_cases}
-
-
-def drop_reasons(
-    counts: AlleleCounts, sample_count: int, max_maf: float, cohort: CohortOptions
-) -> np.ndarray:
-    """Each variant's reason, or KEPT."""
-    return first_reasons(quality_failures(counts, sample_count, cohort), counts.mac, counts.maf <= max_maf)
