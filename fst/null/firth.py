@@ -1,7 +1,10 @@
 """Firth's penalised logistic regression of a trait on a burden, which stays finite with few carriers."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit, ndtri
@@ -9,6 +12,9 @@ from scipy.special import expit, logit, ndtri
 _Z = float(ndtri(0.975))
 _MOST_STEPS = 100
 _LARGEST_MOVE = 5.0  # in any sample's log odds
+_EXACT = 2048  # samples whose terms are never approximated
+_CUBIC = 0.002
+_BLOCK = 4096  # samples, so that products stay in the cache
 
 
 @dataclass(frozen=True)
@@ -20,70 +26,138 @@ class FirthEffect:
     high: float
 
 
+class _Height(NamedTuple):
+    value: float
+    gradient: np.ndarray
+    information: np.ndarray
+    weights: np.ndarray
+    variances: np.ndarray  # of each sample's fitted log odds
+
+
+@dataclass(frozen=True)
+class _Likelihood:
+    """Penalised. Coefficients are changes from the null fit, and the burden's is the last."""
+
+    cases: np.ndarray
+    log_odds: np.ndarray
+    columns: np.ndarray  # coefficients x samples
+
+    def at(self, coefficients: np.ndarray, other_information: np.ndarray | float = 0.0) -> _Height:
+        predictor = self.log_odds + coefficients @ self.columns
+        risks = expit(predictor)
+        weights = risks * (1 - risks)
+        information = self.information(weights) + other_information
+        inverse = np.linalg.inv(information)
+        variances = np.concatenate([np.einsum("pi,pi->i", inverse @ x, x) for _, x in self._blocks()])
+        return _Height(
+            log_likelihood(self.cases, predictor) + 0.5 * float(np.linalg.slogdet(information)[1]),
+            self.columns @ (self.cases - risks + weights * variances * (0.5 - risks)),
+            information,
+            weights,
+            variances,
+        )
+
+    def information(self, weights: np.ndarray) -> np.ndarray:
+        return reduce(np.add, ((x * weights[part]) @ x.T for part, x in self._blocks()))
+
+    def of(self, samples: np.ndarray) -> "_Likelihood":
+        return _Likelihood(self.cases[samples], self.log_odds[samples], self.columns[:, samples])
+
+    def _blocks(self) -> list[tuple[slice, np.ndarray]]:
+        parts = (slice(start, start + _BLOCK) for start in range(0, len(self.cases), _BLOCK))
+        return [(part, self.columns[:, part]) for part in parts]
+
+
+class _Expansion:
+    """The likelihood near `centre`: exact in a few samples, and quadratic in the rest.
+
+    Making one takes a pass over everyone. Its values then cost only the few.
+    """
+
+    def __init__(self, whole: _Likelihood, centre: np.ndarray, few: np.ndarray | None = None) -> None:
+        total = whole.at(centre)
+        if few is None:  # those whose log odds move most: rare carriers, and rare categories
+            few = np.argpartition(-total.variances, min(_EXACT, len(whole.cases)) - 1)
+        self._whole, self._centre, self._few = whole, centre, few[:_EXACT]
+        self.exact = whole.of(self._few)
+        self._curvature = total.information - self.exact.information(total.weights[self._few])
+        own = self.exact.at(centre, self._curvature)
+        self._value, self._slope = total.value - own.value, total.gradient - own.gradient
+
+    def at(self, coefficients: np.ndarray) -> _Height:
+        move, own = coefficients - self._centre, self.exact.at(coefficients, self._curvature)
+        bend = self._curvature @ move
+        value = own.value + self._value + float((self._slope - bend / 2) @ move)
+        return own._replace(value=value, gradient=own.gradient + self._slope - bend)
+
+    def settled(
+        self, solve: Callable[["_Expansion", np.ndarray], np.ndarray], start: np.ndarray
+    ) -> tuple[np.ndarray, "_Expansion"]:
+        """What `solve` finds, once that is near enough to an expansion's centre; and that expansion."""
+        near = self
+        for _ in range(_MOST_STEPS):
+            start = solve(near, start)
+            move = start - near._centre
+            changes = np.abs(move @ self._whole.columns)
+            changes[self._few] = 0
+            # The cubic terms change the height by at most reach * size / 6, and the peak's place by
+            # reach * sqrt(size) / 2 standard errors.
+            reach, size = changes.max(), abs(move @ near._curvature @ move)
+            if reach * max(size, math.sqrt(size), 0.1) < _CUBIC:
+                break
+            start = near._centre + move / max(reach, 1)
+            near = _Expansion(self._whole, start, self._few)
+        return start, near
+
+
 def firth_effect(cases: np.ndarray, basis: np.ndarray, risks: np.ndarray, burden: np.ndarray) -> FirthEffect:
     """`basis` spans the covariates, and `risks` are those of the null fit.
 
     What the covariates leave of their log odds, a random effect or a polygenic prediction, is held fixed.
     """
-    start = (log_odds := logit(risks)) @ basis
-    offset = log_odds - basis @ start
-    # The burden is made orthogonal to the covariates, so that changing its effect leaves theirs nearly right.
-    weighted = basis.T * (risks * (1 - risks))
-    columns = np.vstack([basis.T, burden - basis @ np.linalg.solve(weighted @ basis, weighted @ burden)])
-    best, peak, variance = _maximise(cases, offset, columns, np.append(start, 0), len(columns))
+    columns = np.empty((basis.shape[1] + 1, len(cases)))
+    columns[:-1], columns[-1] = basis.T, burden
+    null = np.zeros(len(columns))
+    best, at_best = _Expansion(_Likelihood(cases, logit(risks), columns), null).settled(
+        lambda near, start: _maximise(near, start, len(columns))[0], null
+    )
+    peak, _, information, *_ = at_best.at(best)
+    covariances = np.linalg.inv(information)[-1]
+    path = covariances / covariances[-1]  # along which the covariates' effects stay nearly right
 
-    def limit(side: int) -> float:
+    def limit(near: _Expansion, start: np.ndarray) -> np.ndarray:
         """The root of twice the drop in likelihood is nearly linear in the distance, so secants find it."""
-        coefficients, distance, last_distance, last_root = best.copy(), _Z * math.sqrt(variance), 0.0, 0.0
+        distance, last_distance, last_root = start[-1] - best[-1], 0.0, 0.0
         for _ in range(_MOST_STEPS):
-            coefficients[-1] = best[-1] + side * distance
-            coefficients, height, _ = _maximise(cases, offset, columns, coefficients, len(columns) - 1)
+            start, height = _maximise(near, start, len(columns) - 1)
             root = math.sqrt(max(2 * (peak - height), 0))
-            slope = max((root - last_root) / (distance - last_distance), 1e-9)
+            slope = max((root - last_root) / (abs(distance) - abs(last_distance)), 1e-9)
             last_distance, last_root = distance, root
-            distance = min(max(distance + (_Z - root) / slope, distance / 2), distance * 2)
+            distance *= min(max(1 + (_Z - root) / slope / abs(distance), 0.5), 2)
+            start = start + (distance - last_distance) * path
             if abs(root - _Z) < 1e-3:
                 break
-        return float(best[-1] + side * distance)
+        return start
 
-    return FirthEffect(float(best[-1]), limit(-1), limit(1))
+    wald = _Z * math.sqrt(covariances[-1]) * path
+    low, high = (float(at_best.settled(limit, best + side * wald)[0][-1]) for side in (-1, 1))
+    return FirthEffect(float(best[-1]), low, high)
 
 
-def _maximise(
-    cases: np.ndarray, offset: np.ndarray, columns: np.ndarray, coefficients: np.ndarray, free: int
-) -> tuple[np.ndarray, float, float]:
-    """Over the first `free` coefficients. Also returns the maximum, and the last coefficient's variance."""
-    height, risks, information = _penalised(cases, offset, columns, coefficients)
+def _maximise(near: _Expansion, coefficients: np.ndarray, free: int) -> tuple[np.ndarray, float]:
+    """Over the first `free` coefficients. Also returns the maximum."""
+    here = near.at(coefficients)
     for _ in range(_MOST_STEPS):
-        inverse, weights = np.linalg.inv(information), risks * (1 - risks)
-        leverage = weights * np.einsum("pi,pi->i", inverse @ columns, columns)
-        gradient = columns[:free] @ (cases - risks + leverage * (0.5 - risks))
-        step = np.zeros(len(columns))
-        step[:free] = np.linalg.solve(information[:free, :free], gradient)
-        if gradient @ step[:free] < 1e-7:
+        step = np.zeros(len(coefficients))
+        step[:free] = np.linalg.solve(here.information[:free, :free], here.gradient[:free])
+        if here.gradient @ step < 1e-7:
             break
-        step /= max(np.abs(step @ columns).max() / _LARGEST_MOVE, 1)
+        step /= max(np.abs(step @ near.exact.columns).max() / _LARGEST_MOVE, 1)
         # With few carriers the penalty is as curved as the likelihood, and a full step overshoots.
-        while (moved := _penalised(cases, offset, columns, coefficients + step))[
-            0
-        ] < height + 0.3 * gradient @ step[:free] - 1e-9:
+        while (moved := near.at(coefficients + step)).value < here.value + 0.3 * here.gradient @ step - 1e-9:
             step /= 2
-        coefficients, (height, risks, information) = coefficients + step, moved
-    return coefficients, height, float(inverse[-1, -1])
-
-
-def _penalised(
-    cases: np.ndarray, offset: np.ndarray, columns: np.ndarray, coefficients: np.ndarray
-) -> tuple[float, np.ndarray, np.ndarray]:
-    predictor = offset + coefficients @ columns
-    risks = expit(predictor)
-    scaled = columns * np.sqrt(risks * (1 - risks))
-    information = scaled @ scaled.T
-    return (
-        log_likelihood(cases, predictor) + 0.5 * float(np.linalg.slogdet(information)[1]),
-        risks,
-        information,
-    )
+        coefficients, here = coefficients + step, moved
+    return coefficients, here.value
 
 
 def log_likelihood(cases: np.ndarray, predictor: np.ndarray) -> float:

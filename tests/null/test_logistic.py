@@ -1,9 +1,12 @@
+from dataclasses import astuple
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import optimize, sparse, special, stats
 
 import fst
+from fst.null import firth
 from tests.helpers import genotypes, minor_imputed
 
 N = 3000
@@ -127,6 +130,18 @@ def test_firth_matches_a_general_optimiser():
     for limit in (effect.low, effect.high):
         profile = optimize.minimize(lambda others, limit=limit: loss(np.append(others, limit)), best.x[:-1])
         assert 2 * (profile.fun - best.fun) == pytest.approx(stats.chi2.isf(0.05, 1), abs=0.01)
+
+
+@pytest.mark.parametrize(("carriers", "effect"), [(3, 4), (150, -9), (150, 3), (4000, 0.3)])
+def test_firth_is_as_good_with_few_samples_taken_exactly(monkeypatch, carriers, effect):
+    rng, n = np.random.default_rng(carriers), 6000
+    x, g = np.column_stack([rng.standard_normal(n), np.arange(n) >= n - 60]), 1.0 * (np.arange(n) < carriers)
+    g *= rng.uniform(0.5, 1, n)
+    null, effects = fst.fit_null(rng.random(n) < special.expit(x[:, 0] - 3 + effect * g), x), []
+    for exact in (n, 100):
+        monkeypatch.setattr(firth, "_EXACT", exact)
+        effects.append(astuple(null.firth(g, [1])))
+    assert effects[1] == pytest.approx(effects[0], abs=1e-3 * np.ptp(effects[0]))
 
 
 def test_unequal_weights_on_one_haplotype_add_no_evidence():
