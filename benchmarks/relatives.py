@@ -74,7 +74,7 @@ def write_cohort(folder: Path, people: int, sets: int) -> None:
 
 def time_scans(folder: Path, threads: int) -> None:
     table, found = pd.read_csv(folder / "pheno.tsv", sep="\t"), read_kinship(folder / "cohort.kin0")
-    ids, pairs = found.ids.astype(int).to_numpy(), found.matrix
+    ids, pairs = found.people.ids.astype(int).to_numpy(), found.matrix
     links = sparse.coo_array((pairs.data, (ids[pairs.row], ids[pairs.col])), (len(table),) * 2)
     kinship = links + links.T + sparse.eye_array(len(table))
     files = {"genotypes": "cohort.pgen", "pheno": "pheno.tsv", "sets": "sets.tsv", "out": "results"}

@@ -13,9 +13,11 @@ from fst.carriers import Carriers
 from fst.io.output import check_writable
 from fst.null.kinship import Kinship
 from fst.null.matrix import carriers_of
+from fst.options.model import ModelOptions
 from fst.scanning.inputs import Sources
 from fst.scanning.record import Record
 from fst.scanning.relatives import match_kinship
+from fst.scanning.traits import model_files
 from simulations.cohort import PRESETS, simulate_cohort
 from simulations.families import Families
 from simulations.options import OriginOptions
@@ -55,7 +57,7 @@ class Population:
 class Origin(OriginOptions):
     def load(self, samples: int | None, seed: int, outputs: Sequence[Path]) -> Population:
         """A preset is simulated with `samples` people."""
-        check_writable(outputs, self.paths())
+        check_writable(outputs, [*self.paths(), *model_files(ModelOptions(kinship=self.kinship))])
         if self.genotypes is None:
             return self._simulated(samples, seed)
         sources = Sources.taken_from(dict(vars(self)))
@@ -68,8 +70,8 @@ class Origin(OriginOptions):
             sets.append((listed[i].name, inputs.genotypes.reader.read(inputs.plan.variants[members]), scores))
         covariates, usable, kinship = inputs.cohort.covariates, inputs.cohort.usable, None
         if self.kinship is not None:
-            ids = covariates.index
-            kinship, usable = match_kinship(self.kinship, self.min_relatedness, ids, usable, Record())
+            assert (people := inputs.cohort.people)
+            kinship, usable = match_kinship(self.kinship, self.min_relatedness, people, usable, Record())
         return Population(covariates, usable, sets, self.max_maf or 0.05, self._relatives(kinship))
 
     def _relatives(self, kinship: Kinship | None) -> Relatives | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from scipy import sparse
 
 from fst.errors import InputError, examples
 from fst.io.delimited import unreadable
+from fst.io.samples import Samples
 from fst.io.table import Source, Table
 from fst.io.wide import as_numbers, text_lines, wide_rows
 
@@ -19,41 +20,65 @@ MOST_DENSE = 10_000  # people in a file that holds every pair
 _FIRST, _SECOND = ("iid1", "id1"), ("iid2", "id2")
 _SCALES = {"propibd": 1, "kinship": 2, "pi_hat": 1, "relatedness": 1}  # the most accurate first
 _PAIR_COLUMNS = "the columns ID1, ID2 and Kinship, PropIBD, PI_HAT or relatedness"
-_PACKED = r"\.(gz|bz2|zst)$"
+_PACKED = (".gz", ".bz2", ".zst")
 
 
 @dataclass(frozen=True)
 class Relationships:
-    label: str
-    ids: pd.Index
+    people: Samples
     matrix: sparse.coo_array  # whole, or one triangle
     pairs_only: bool = False  # it has no diagonal, and lists nobody who has no relative
+
+    def without_families(self) -> "Relationships":
+        """Of a list of pairs in which one person has several FIDs."""
+        codes, ids = pd.factorize(self.people.ids)
+        first, second, label = codes[self.matrix.row], codes[self.matrix.col], self.people.label
+        if (alike := first == second).any():
+            raise InputError(
+                f"{label} repeats sample IDs, and the genotypes have no FIDs that tell them apart: "
+                f"{examples(ids[first[alike]])}"
+            )
+        return _paired(Samples(label, ids), first, second, self.matrix.data)
+
+
+def companion_files(path: Path) -> list[Path]:
+    """What is read with a file: its IDs, or the other of KING's pairs within and between families."""
+    plain = _unpacked(path)
+    match kind := _kind(path):
+        case ".mtx":
+            return [Path(f"{plain}.sampleIDs.txt")]
+        case ".sp" | ".grm.bin":
+            return [plain.with_suffix(".id")]
+        case ".rel" | ".king":
+            return [Path(f"{plain}.id")]
+        case ".kin" | ".kin0":
+            other = plain.with_suffix(".kin" if kind == ".kin0" else ".kin0")
+            return [file for file in (Path(f"{other}{end}") for end in ("", *_PACKED)) if file.exists()][:1]
+    return []
 
 
 def read_kinship(source: Source) -> Relationships:
     if isinstance(source, pd.DataFrame):
         ids = source.index.astype(str)
-        if not ids.equals(source.columns.astype(str)):
+        if set(ids) != set(columns := source.columns.astype(str)):
             return _read_pairs([source])
-        return _labelled("the kinship DataFrame", ids, sparse.coo_array(source.to_numpy(float)))
+        people = Samples("the kinship DataFrame", columns).require_distinct()
+        rows = np.argsort(columns.get_indexer(ids))
+        return _labelled(people.label, people, sparse.coo_array(source.to_numpy(float)[rows]))
     path = Path(source)
-    plain = path.with_name(re.sub(_PACKED, "", path.name))
-    match plain.suffix.lower():
+    companions = companion_files(path)
+    match kind := _kind(path):
         case ".mtx":
-            return _read_saige(path, _read_ids(f"{plain}.sampleIDs.txt"))
+            return _read_saige(path, _read_ids(*companions))
         case ".sp":
-            return _read_gcta_sparse(path, _read_ids(plain.with_suffix(".id")))
-        case ".bin" if plain.name.lower().endswith(".grm.bin"):
-            return _read_gcta_dense(path, _read_ids(plain.with_suffix(".id")))
+            return _read_gcta_sparse(path, _read_ids(*companions))
+        case ".grm.bin":
+            return _read_gcta_dense(path, _read_ids(*companions))
         case ".rel" | ".king":
-            return _read_plink_matrix(path, _read_ids(f"{plain}.id"), plain.suffix.lower() == ".king")
+            return _read_plink_matrix(path, _read_ids(*companions), kind == ".king")
         case ".kin" | ".kin0":
-            # KING puts the pairs within families in one file, and those between families in the other.
-            other = plain.with_suffix(".kin" if plain.suffix.lower() == ".kin0" else ".kin0")
-            both = [path, *filter(Path.exists, dict.fromkeys([other, Path(f"{other}{path.suffix}")]))]
-            return _read_pairs(
-                [file for file in both if len(list(islice(text_lines(file), 2))) > 1] or [path]
-            )
+            filled = [file for file in (path, *companions) if len(list(islice(text_lines(file), 2))) > 1]
+            return _read_pairs([*filled] or [path])
         case ".parquet" | ".pq" | ".xz" | ".zip":
             return _read_pairs([path])
     for line in islice(text_lines(path), 20):
@@ -62,27 +87,36 @@ def read_kinship(source: Source) -> Relationships:
     return _read_square(path)
 
 
-def _read_ids(path: str | Path) -> pd.Index:
+def _unpacked(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix in _PACKED else path
+
+
+def _kind(path: Path) -> str:
+    plain = _unpacked(path)
+    return ".grm.bin" if plain.name.lower().endswith(".grm.bin") else plain.suffix.lower()
+
+
+def _read_ids(path: Path) -> Samples:
     """An ID to a line, after a family ID or not. PLINK 2's header says which column it is."""
-    lines = [line.split() for line in text_lines(Path(path))]
+    lines = [line.split() for line in text_lines(path)]
     header = lines.pop(0) if lines and lines[0][0] in ("#FID", "#IID") else []
     if len(widths := set(map(len, lines))) != 1 or not (header or widths <= {1, 2}):
         raise InputError(f"{path} must have a sample ID, or a family ID and a sample ID, on every line")
-    column = 0 if header[:1] == ["#IID"] else min(widths.pop() - 1, 1)
-    return pd.Index([fields[column] for fields in lines])
+    first = pd.Index([fields[0] for fields in lines])
+    if header[:1] == ["#IID"] or widths == {1}:
+        return Samples(str(path), first)
+    return Samples(str(path), pd.Index([fields[1] for fields in lines]), first)
 
 
-def _labelled(label: object, ids: pd.Index, matrix: sparse.coo_array) -> Relationships:
+def _labelled(label: object, ids: Samples, matrix: sparse.coo_array) -> Relationships:
     if matrix.shape != (len(ids), len(ids)):
         raise InputError(f"{label} is {matrix.shape[0]:,} by {matrix.shape[1]:,}, but has {len(ids):,} IDs")
-    if ids.has_duplicates:
-        raise InputError(f"{label} repeats sample IDs: {examples(ids[ids.duplicated()])}")
     if not np.isfinite(matrix.data).all():
         raise InputError(f"{label} has a missing or infinite value")
-    return Relationships(str(label), ids, matrix)
+    return Relationships(replace(ids.require_distinct(), label=str(label)), matrix)
 
 
-def _read_saige(path: Path, ids: pd.Index) -> Relationships:
+def _read_saige(path: Path, ids: Samples) -> Relationships:
     from scipy.io import mmread
 
     try:
@@ -93,7 +127,7 @@ def _read_saige(path: Path, ids: pd.Index) -> Relationships:
         raise unreadable(path, error) from None
 
 
-def _read_gcta_sparse(path: Path, ids: pd.Index) -> Relationships:
+def _read_gcta_sparse(path: Path, ids: Samples) -> Relationships:
     names = ("row", "column", "value")
     table = Table.read(path, lambda _: False, (), "none", lambda _: names)
     rows, columns = table.integers("row"), table.integers("column")
@@ -102,7 +136,7 @@ def _read_gcta_sparse(path: Path, ids: pd.Index) -> Relationships:
     return _labelled(path, ids, sparse.coo_array((table.numbers("value"), (rows, columns)), (len(ids),) * 2))
 
 
-def _read_gcta_dense(path: Path, ids: pd.Index) -> Relationships:
+def _read_gcta_dense(path: Path, ids: Samples) -> Relationships:
     _require_small(path, len(ids))
     try:
         values = np.fromfile(path, "<f4")
@@ -113,7 +147,7 @@ def _read_gcta_dense(path: Path, ids: pd.Index) -> Relationships:
     return _labelled(path, ids, _stacked(np.split(values, np.cumsum(np.arange(1, len(ids)))), len(ids)))
 
 
-def _read_plink_matrix(path: Path, ids: pd.Index, kinship: bool) -> Relationships:
+def _read_plink_matrix(path: Path, ids: Samples, kinship: bool) -> Relationships:
     """Square or triangular. KING's triangle has no diagonal, and so no first row."""
     _require_small(path, len(ids))
     rows = [as_numbers(row, f"{path}, row {i}") for i, row in enumerate(wide_rows(path), 1)]
@@ -124,8 +158,8 @@ def _read_plink_matrix(path: Path, ids: pd.Index, kinship: bool) -> Relationship
         raise InputError(f"{path} is neither a square nor a triangle of {len(ids):,} samples")
     if not kinship:
         return _labelled(path, ids, _stacked(rows, len(ids)))
-    matrix = _labelled(path, ids, _stacked((2 * row[:i] for i, row in enumerate(rows)), len(ids))).matrix
-    return Relationships(str(path), ids, matrix, pairs_only=True)
+    doubled = _stacked((2 * row[:i] for i, row in enumerate(rows)), len(ids))
+    return replace(_labelled(path, ids, doubled), pairs_only=True)
 
 
 def _read_square(path: Path) -> Relationships:
@@ -143,7 +177,7 @@ def _read_square(path: Path) -> Relationships:
         if ids and sorted(ids) == sorted(columns) and {len(row) for row in rows} == {len(ids)}:
             by_id = dict(zip(ids, rows, strict=True))
             values = (as_numbers(by_id[name], f"{path}, row {name!r}") for name in columns)
-            return _labelled(path, pd.Index(columns), _stacked(values, len(ids)))
+            return _labelled(path, Samples(str(path), pd.Index(columns)), _stacked(values, len(ids)))
     raise InputError(
         f"{path} needs {_PAIR_COLUMNS}, or a square matrix with the same IDs above and beside it, or to be "
         f"a .mtx, .grm.sp, .grm.bin, .rel or .king file; it starts {examples(header, 6)}"
@@ -170,9 +204,9 @@ def _is_pair_header(names: set[str]) -> bool:
 
 
 def _read_pairs(sources: list[Source]) -> Relationships:
-    labels, parts = [], []
+    labels, firsts, seconds, parts = [], list[pd.DataFrame](), list[pd.DataFrame](), []
     for source in sources:
-        table = Table.read(source, _is_pair_header, _FIRST + _SECOND, _PAIR_COLUMNS)
+        table = Table.read(source, _is_pair_header, (*_FIRST, *_SECOND, "fid", "fid1", "fid2"), _PAIR_COLUMNS)
         key = next(name for name in _SCALES if table.find(name))
         values = table.numbers(name := table.require(key)) * _SCALES[key]
         if (wrong := ~(values < 1.25)).any():
@@ -183,15 +217,26 @@ def _read_pairs(sources: list[Source]) -> Relationships:
                 f"{1 / _SCALES[key]:g}, and nobody more"
             )
         labels.append(f"{table.label} ({name})")
-        parts.append(pd.DataFrame({"a": table.text(*_FIRST), "b": table.text(*_SECOND), "value": values}))
-    label, pairs = " and ".join(labels), pd.concat(parts)
-    codes, ids = pd.factorize(pd.concat([pairs.a, pairs.b]))
-    low, high = np.sort(codes.reshape(2, -1), axis=0)
-    # A pair may be listed both ways round, or in both of KING's files.
-    ranges = pairs.value[low < high].groupby((high * len(ids) + low)[low < high]).agg(["min", "max"])
-    places = np.divmod(ranges.index.to_numpy(), len(ids))
+        parts.append(values)
+        for side, ids, family in ((firsts, _FIRST, "fid1"), (seconds, _SECOND, "fid2")):
+            column = table.find(family) or table.find("fid")
+            families = table.labels(column).array if column else "0"
+            side.append(pd.DataFrame({"family": families, "id": table.text(*ids).array}))
+    named = pd.concat(firsts + seconds).fillna("0")
+    codes, distinct = named.groupby(["family", "id"], sort=False).ngroup().to_numpy(), named.drop_duplicates()
+    families, ids = pd.Index(distinct.family), pd.Index(distinct.id)
+    people = Samples(" and ".join(labels), ids, None if (families == "0").all() else families)
+    first, second = codes.reshape(2, -1)
+    return _paired(people, first, second, np.concatenate(parts))
+
+
+def _paired(people: Samples, first: np.ndarray, second: np.ndarray, values: np.ndarray) -> Relationships:
+    """A pair may be listed both ways round, or in both of KING's files."""
+    low, high, count = np.minimum(first, second), np.maximum(first, second), len(people)
+    ranges = pd.Series(values[low < high]).groupby((high * count + low)[low < high]).agg(["min", "max"])
+    places = np.divmod(ranges.index.to_numpy(), count)
     if (clashes := (ranges["max"] - ranges["min"] > 0.02).to_numpy()).any():
-        pair = ids[[side[np.argmax(clashes)] for side in places]]
-        raise InputError(f"{label} lists the pair {examples(pair)} twice, with different values")
-    matrix = sparse.coo_array((ranges.mean(axis=1).to_numpy(), places), (len(ids),) * 2)
-    return Relationships(label, pd.Index(ids), matrix, pairs_only=True)
+        pair = people.names[[side[np.argmax(clashes)] for side in places]]
+        raise InputError(f"{people.label} lists the pair {examples(pair)} twice, with different values")
+    matrix = sparse.coo_array((ranges.mean(axis=1).to_numpy(), places), (count, count))
+    return Relationships(people, matrix, pairs_only=True)

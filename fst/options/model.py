@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from fst.errors import InputError, require_choice
@@ -25,14 +24,6 @@ class ModelOptions(Group):
         "Pairs below this are unrelated; siblings have 0.5. Default: 0.044 for lists of pairs.",
     )
     offsets: str | PathLike[str] | None = file("The _pred.list of regenie's step 1.")
-
-    def paths(self) -> list[Path]:
-        """With the files that the list of predictions names."""
-        if self.offsets is None:
-            return super().paths()
-        from fst.io.offsets import read_prediction_list
-
-        return [Path(self.offsets), *read_prediction_list(Path(self.offsets)).values()]
 
     def check(self) -> None:
         require_choice("transform", self.transform, TRANSFORMS)

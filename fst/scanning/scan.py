@@ -18,7 +18,7 @@ from fst.scanning.fingerprint import phenotypes_digest
 from fst.scanning.inputs import Sources
 from fst.scanning.run import Run
 from fst.scanning.set_loop import SUFFIXES, checked_tests, run_sets
-from fst.scanning.traits import fit_traits
+from fst.scanning.traits import fit_traits, model_files
 
 
 def scan(
@@ -48,6 +48,7 @@ def scan(
     if not sources.cohort.trait:
         raise InputError("name at least one trait")
     run = Run(command, [*vars(sources).values(), model, testing], work, out, SUFFIXES, progress)
+    run.reads(model_files(model))
     with threadpool_limits(1, "blas"):
         inputs = sources.read([], run.record, run.threads)
         cohort = with_conditioning(inputs.cohort, inputs.conditioning, inputs.genotypes)

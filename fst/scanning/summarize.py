@@ -25,7 +25,7 @@ from fst.scanning.one_segment import SegmentSummarizer, unpack
 from fst.scanning.record import Record
 from fst.scanning.results import table_text
 from fst.scanning.run import Run
-from fst.scanning.traits import Trait, fit_traits
+from fst.scanning.traits import Trait, fit_traits, model_files
 
 SUFFIXES = (".dropped.tsv", ".log", ".h5")
 
@@ -61,6 +61,7 @@ def summarize(
         SUFFIXES,
         progress,
     )
+    run.reads(model_files(model))
     with threadpool_limits(1, "blas"):
         inputs = sources.read([], run.record, run.threads)
         traits, described = _fits(inputs, model, run)

@@ -1,13 +1,14 @@
 """Fitting each trait's null model."""
 
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from fst.errors import InputError, UnfitTrait, examples
-from fst.io.offsets import read_prediction_list, read_predictions
+from fst.io.offsets import read_prediction_list
 from fst.null.design import Covariates
 from fst.null.fit import fit_trait
 from fst.null.model import NullModel
@@ -34,14 +35,26 @@ class Trait:
         return self.offsets.on(chrom.split(",")) if self.offsets and chrom else self.model
 
 
+def model_files(options: ModelOptions) -> list[Path]:
+    """Those that are read beside the ones that the options name."""
+    if options.offsets:
+        return list(read_prediction_list(Path(options.offsets)).values())
+    if not isinstance(options.kinship, str | PathLike):
+        return []
+    from fst.io.kinship import companion_files
+
+    return companion_files(Path(options.kinship))
+
+
 def fit_traits(cohort: Cohort, options: ModelOptions, record: Record, *, threads: int = 1) -> list[Trait]:
+    assert (people := cohort.people)
     samples, usable, kinship = cohort.traits.index, cohort.usable, None
     names, measured = list(cohort.traits), cohort.traits.notna().to_numpy().any(axis=1)
     loco_files = _loco_files(Path(options.offsets), names) if options.offsets else {}
     if options.kinship is not None:
         from fst.scanning.relatives import match_kinship
 
-        kinship, usable = match_kinship(options.kinship, options.min_relatedness, samples, usable, record)
+        kinship, usable = match_kinship(options.kinship, options.min_relatedness, people, usable, record)
     covariates = Covariates(cohort.covariates, usable & measured)
 
     def fit(name: str) -> tuple[Trait, dict[str, np.ndarray]]:
@@ -50,7 +63,9 @@ def fit_traits(cohort: Cohort, options: ModelOptions, record: Record, *, threads
         present = usable & values.notna().to_numpy()
         left_out = {"missing_trait": usable & ~present}
         if loco_files:
-            chroms, predictions = _predictions(loco_files[name], cohort)
+            from fst.scanning.relatives import match_predictions
+
+            chroms, predictions = match_predictions(loco_files[name], people)
             left_out["no_prediction"] = present & np.isnan(predictions).any(axis=0)
             present &= ~left_out["no_prediction"]
             values = values.where(present)
@@ -66,8 +81,13 @@ def fit_traits(cohort: Cohort, options: ModelOptions, record: Record, *, threads
     done = dict(map_threaded(fit, names, threads, "Fitting traits" if len(names) > 4 else None))
     for name in names:
         trait, left_out = done[name]
-        for reason, people in left_out.items():
-            record.drop("sample", samples[people], reason, name)
+        for reason, marked in left_out.items():
+            record.drop("sample", samples[marked], reason, name)
+        lacking = np.count_nonzero(left_out.get("no_prediction", False))
+        if 10 * lacking > np.count_nonzero(usable & ~left_out["missing_trait"]):
+            record.warn(
+                f"{loco_files[name]} lacks {lacking:,} samples with trait {name}, which are left out."
+            )
         _describe(trait, options, record)
     fitted = [done[name][0] for name in names]
     problems = [trait.problem for trait in fitted if not trait.model]
@@ -84,23 +104,6 @@ def _loco_files(path: Path, traits: list[str]) -> dict[str, Path]:
     if absent := [name for name in traits if name not in files and name.casefold() not in files]:
         raise InputError(f"{path} has no predictions for {examples(absent)}")
     return {name: files.get(name) or files[name.casefold()] for name in traits}
-
-
-def _predictions(path: Path, cohort: Cohort) -> tuple[list[str], np.ndarray]:
-    """The chromosomes, and their predictions for the cohort's samples."""
-    found, samples = read_predictions(path), cohort.traits.index
-    # Step 1 often runs on array genotypes, whose family IDs are 0 or the sample's where ours are not.
-    prefixes = [*([] if cohort.families is None else [cohort.families]), samples, "0"]
-    places = np.full(len(samples), -1)
-    for prefix in prefixes:
-        if (places < 0).any():
-            places = np.where(places < 0, found.ids.get_indexer(prefix + "_" + samples), places)
-    if (places < 0).all():
-        raise InputError(
-            f"no sample of {path} ({examples(found.ids)}) is genotyped "
-            f"({examples(prefixes[0] + '_' + samples)}); IDs are compared as FID_IID"
-        )
-    return found.chroms, np.where(places >= 0, found.values[:, places], np.float32("nan"))
 
 
 def _without_plink_zeros(values: pd.Series, options: ModelOptions) -> pd.Series:

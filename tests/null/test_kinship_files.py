@@ -100,6 +100,55 @@ def test_every_form_gives_the_same_results(tmp_path, scan, expected, form):
     assert_same(scan(kinship=form(tmp_path)), expected)
 
 
+def test_a_square_data_frame_may_have_its_rows_in_another_order(scan, expected):
+    assert_same(scan(kinship=pd.DataFrame(MATRIX, NAMES, NAMES).sort_index()), expected)
+
+
+def with_families(folder, families, ids):
+    """The options for the same cohort under other names."""
+    study = Study.make(len(K))
+    study.g, study.pheno["LDL"] = G[:, :36], AMOUNT
+    study.pheno = study.pheno.assign(FID=families, IID=ids)
+    files = study.write(folder)
+    write_table(pd.DataFrame({"#FID": families, "IID": ids}), folder / "study.psam")
+    return {name: files[name] for name in ("genotypes", "pheno")}
+
+
+def test_families_tell_repeated_ids_apart(tmp_path, scan, expected):
+    families, ids = np.divmod(np.arange(len(K)), 4)
+    files, a, b = with_families(tmp_path, families, ids), ORDER[FIRST], ORDER[SECOND]
+    pairs = PAIRS.assign(FID1=families[a], ID1=ids[a], FID2=families[b], ID2=ids[b])
+    within = pairs.FID1 == pairs.FID2
+    write_table(pairs[within].drop(columns="FID2").rename(columns={"FID1": "FID"}), tmp_path / "a.kin")
+    matrix = gcta_sparse(tmp_path)
+    write(tmp_path / "a.grm.id", zip(families[ORDER], ids[ORDER], strict=True))
+    for kinship in (write_table(pairs[~within], tmp_path / "a.kin0"), matrix, pairs, K):
+        assert_same(scan(**files, kinship=kinship), expected)
+    with pytest.raises(fst.InputError, match="needs an FID column"):
+        scan(**files, kinship=pairs[:1].drop(columns=["FID1", "FID2"]))
+
+
+def test_namesakes_in_other_families_are_other_people(tmp_path, scan, expected):
+    namesakes = pd.DataFrame({"ID1": IDS[:200], "ID2": IDS[-200:], "Kinship": 0.25, "FID": "other"})
+    pairs = pd.concat([PAIRS.assign(FID="F"), namesakes])
+    assert_same(scan(**with_families(tmp_path, "F", IDS), kinship=pairs), expected)
+    with pytest.raises(fst.InputError, match="no FIDs that tell them apart"):
+        scan(kinship=PAIRS.assign(FID1="F", FID2="other", ID2=PAIRS.ID1))
+
+
+def test_an_output_cannot_replace_a_file_that_is_read_with_the_kinship(tmp_path, scan):
+    path = saige(tmp_path)
+    (tmp_path / "a.mtx.sampleIDs.txt").rename(tmp_path / "out.log")
+    (tmp_path / "a.mtx.sampleIDs.txt").symlink_to(tmp_path / "out.log")
+    with pytest.raises(fst.InputError, match="input"):
+        scan(kinship=path, out=tmp_path / "out")
+
+
+def test_both_of_kings_files_are_read_however_they_are_packed(tmp_path, scan, expected):
+    write_table(PAIRS[:300], tmp_path / "a.kin.gz")
+    assert_same(scan(kinship=write_table(PAIRS[300:], tmp_path / "a.kin0")), expected)
+
+
 def test_a_scan_is_the_mixed_model_and_logs_it(tmp_path, scan, expected):
     results = scan(kinship=PAIRS, trait="LDL,T2D", covariates=None, out=tmp_path / "out", threads=2)
     for name, y in {"LDL": AMOUNT, "T2D": STATUS}.items():

@@ -6,6 +6,7 @@ import pytest
 from scipy import optimize, special
 
 import fst
+from fst.io.samples import Samples
 from fst.options.model import ModelOptions
 from fst.scanning.cohort import Cohort
 from fst.scanning.record import Record
@@ -19,19 +20,20 @@ LIABILITY = PARTS.sum(axis=0) + X[:, 0]
 TRAITS = pd.DataFrame(
     {"LDL": 7 * (LIABILITY + RNG.standard_normal(N)), "T2D": 1.0 * (RNG.logistic(size=N) < LIABILITY)}, IDS
 )
+PEOPLE = Samples("the genotypes", IDS, pd.Index(["F"] * N))
 
 
-def write_predictions(folder, family="F", missing=()):
+def write_predictions(folder, family="F", missing=(), ids=IDS):
     """As regenie does: samples in its own order, and a space after each field. One file has moved."""
-    table = pd.DataFrame(PARTS.sum(axis=0) - PARTS, range(1, 24), f"{family}_" + IDS).iloc[:, ::-1]
+    table = pd.DataFrame(PARTS.sum(axis=0) - PARTS, range(1, 24), family + "_" + ids).iloc[:, ::-1]
     table[[f"{family}_{name}" for name in missing]] = np.nan
     table.to_csv(folder / "a_1.loco.gz", sep=" ", index_label="FID_IID", na_rep="NA", lineterminator=" \n")
     (folder / "a_pred.list").write_text("LDL /elsewhere/a_1.loco.gz\nT2D a_1.loco.gz\n")
     return folder / "a_pred.list"
 
 
-def fitted(traits=TRAITS, covariates=X, **options):
-    cohort = Cohort(traits, pd.DataFrame(covariates, IDS), np.ones(N, bool), pd.Index(["F"] * N))
+def fitted(traits=TRAITS, covariates=X, people=PEOPLE, **options):
+    cohort = Cohort(traits, pd.DataFrame(covariates, IDS), np.ones(N, bool), people=people)
     return pickle.loads(pickle.dumps(fit_traits(cohort, ModelOptions(**options), Record(), threads=2)))
 
 
@@ -58,9 +60,33 @@ def test_a_scan_lists_samples_without_a_prediction(tmp_path, study):
     assert (results.table.se < 0.95 * fst.scan(**files).se).all()
 
 
+TRIOS, ROLES = pd.Index([f"f_{i // 3}" for i in range(N)]), pd.Index([str(i % 3) for i in range(N)])
+OWN = pd.Index(np.where(np.arange(N) < 100, "family", IDS))
+
+
+@pytest.mark.parametrize(
+    ("people", "family", "ids"),
+    [
+        (Samples("repeated IIDs", ROLES, TRIOS), TRIOS, ROLES),
+        (Samples("no FIDs", IDS), OWN, IDS),
+        (Samples("FIDs of 0", IDS, pd.Index(["0"] * N)), OWN, IDS),
+        (Samples("a VCF from PLINK", OWN + "_" + IDS), OWN, IDS),
+        (Samples("underscores", "a_" + IDS), "a_" + IDS, "a_" + IDS),
+    ],
+)
+def test_predictions_reach_their_own_samples(tmp_path, people, family, ids):
+    amount, _ = fitted(people=people, offsets=write_predictions(tmp_path, family, ids=ids))
+    np.testing.assert_allclose(amount.offsets.predictions, PARTS.sum(axis=0) - PARTS, atol=1e-6)
+
+
+def test_many_samples_without_a_prediction_get_a_warning(tmp_path, caplog):
+    fitted(offsets=write_predictions(tmp_path, missing=IDS[:100]))
+    assert "lacks 100 samples with trait LDL" in caplog.text
+
+
 def test_wrong_predictions_are_refused(tmp_path):
     with pytest.raises(fst.InputError, match="no sample of .* is genotyped"):
-        fitted(offsets=write_predictions(tmp_path, "other"))
+        fitted(offsets=write_predictions(tmp_path, ids="x" + IDS))
     listing = write_predictions(tmp_path)
     with pytest.raises(fst.InputError, match="no predictions for 'HDL'"):
         fitted(TRAITS.rename(columns={"LDL": "HDL"}), offsets=listing)
