@@ -69,9 +69,9 @@ def read_kinship(source: Source) -> Relationships:
     companions = companion_files(path)
     match kind := _kind(path):
         case ".mtx":
-            return _read_saige(path, _read_ids(*companions))
+            return _folded(_read_saige(path, _read_ids(*companions)))
         case ".sp":
-            return _read_gcta_sparse(path, _read_ids(*companions))
+            return _folded(_read_gcta_sparse(path, _read_ids(*companions)))
         case ".grm.bin":
             return _read_gcta_dense(path, _read_ids(*companions))
         case ".rel" | ".king":
@@ -163,23 +163,23 @@ def _read_plink_matrix(path: Path, ids: Samples, kinship: bool) -> Relationships
 
 
 def _read_square(path: Path) -> Relationships:
-    """With the IDs above the columns and before the rows, as R and pandas write it."""
+    """With the IDs above the columns, and before the rows or not, as R and pandas write it."""
     lines = wide_rows(path)
-    header, ids, rows = next(lines).to_pylist(), list[str](), []
+    header = next(lines).to_pylist()
     _require_small(path, len(header) - 1)
-    for line in lines:
-        if len(line) - len(header) not in (0, 1) or len(ids) == len(line) - 1:
-            break
-        ids.append(line[0].as_py())
-        rows.append(line[1:])
+    rows = list(islice(lines, len(header) + 1))
+    shape, columns = {(len(rows), len(row)) for row in rows}, header[-len(rows) :]
+    if shape == {(len(header), len(header))}:
+        by_id = dict(zip(header, rows, strict=True))
+    elif shape == {(len(columns), len(columns) + 1)} and len(header) - len(columns) <= 1:
+        by_id = {row[0].as_py(): row[1:] for row in rows}
     else:
-        columns = header[-len(ids) :]
-        if ids and sorted(ids) == sorted(columns) and {len(row) for row in rows} == {len(ids)}:
-            by_id = dict(zip(ids, rows, strict=True))
-            values = (as_numbers(by_id[name], f"{path}, row {name!r}") for name in columns)
-            return _labelled(path, Samples(str(path), pd.Index(columns)), _stacked(values, len(ids)))
+        by_id = {}
+    if by_id.keys() == set(columns):
+        values = (as_numbers(by_id[name], f"{path}, row {name!r}") for name in columns)
+        return _labelled(path, Samples(str(path), pd.Index(columns)), _stacked(values, len(rows)))
     raise InputError(
-        f"{path} needs {_PAIR_COLUMNS}, or a square matrix with the same IDs above and beside it, or to be "
+        f"{path} needs {_PAIR_COLUMNS}, or a square matrix with the IDs above it, or to be "
         f"a .mtx, .grm.sp, .grm.bin, .rel or .king file; it starts {examples(header, 6)}"
     )
 
@@ -230,13 +230,19 @@ def _read_pairs(sources: list[Source]) -> Relationships:
     return _paired(people, first, second, np.concatenate(parts))
 
 
-def _paired(people: Samples, first: np.ndarray, second: np.ndarray, values: np.ndarray) -> Relationships:
-    """A pair may be listed both ways round, or in both of KING's files."""
-    low, high, count = np.minimum(first, second), np.maximum(first, second), len(people)
-    ranges = pd.Series(values[low < high]).groupby((high * count + low)[low < high]).agg(["min", "max"])
+def _folded(found: Relationships) -> Relationships:
+    """As one triangle. A pair may be listed both ways round, or in both of KING's files."""
+    people, (first, second), count = found.people, found.matrix.coords, len(found.people)
+    keys = np.maximum(first, second).astype(np.int64) * count + np.minimum(first, second)
+    ranges = pd.Series(found.matrix.data).groupby(keys).agg(["min", "max"])
     places = np.divmod(ranges.index.to_numpy(), count)
     if (clashes := (ranges["max"] - ranges["min"] > 0.02).to_numpy()).any():
         pair = people.names[[side[np.argmax(clashes)] for side in places]]
         raise InputError(f"{people.label} lists the pair {examples(pair)} twice, with different values")
-    matrix = sparse.coo_array((ranges.mean(axis=1).to_numpy(), places), (count, count))
-    return Relationships(people, matrix, pairs_only=True)
+    return replace(found, matrix=sparse.coo_array((ranges.mean(axis=1).to_numpy(), places), (count, count)))
+
+
+def _paired(people: Samples, first: np.ndarray, second: np.ndarray, values: np.ndarray) -> Relationships:
+    apart = first != second
+    matrix = sparse.coo_array((values[apart], (first[apart], second[apart])), (len(people),) * 2)
+    return _folded(Relationships(people, matrix, pairs_only=True))

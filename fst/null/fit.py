@@ -46,6 +46,7 @@ def fit_null(
     columns are categorical. A trait with two values gets the logistic model, and no transform; `case`
     says which is the case. `sample_ids` seed the breaking of ties; the default is y's index.
     `kinship`, a dense or sparse relationship matrix with a diagonal near 1, makes the model a mixed one.
+    It alone is matched by label, if it is a DataFrame labelled with the samples' IDs.
     """
     options = ModelOptions(transform, family, None if case is None else _text(case))
     if np.ndim(y) != 1:
@@ -60,8 +61,20 @@ def fit_null(
     if kinship is not None:
         from fst.null.kinship import Kinship
 
-        relatives = Kinship.of(kinship, ids, logging.getLogger("fst").warning)
+        relatives = Kinship.of(_in_order(kinship, ids), ids, logging.getLogger("fst").warning)
     return fit_trait(trait.set_axis(ids), Covariates(table, trait.notna().to_numpy()), options, relatives)
+
+
+def _in_order(kinship: Any, ids: pd.Index) -> Any:
+    """A default index holds positions, and no IDs."""
+    if not isinstance(kinship, pd.DataFrame) or any(
+        isinstance(i, pd.RangeIndex) for i in (ids, kinship.index)
+    ):
+        return kinship
+    names, labelled = ids.astype(str), kinship.rename(index=str, columns=str)
+    if all(axis.is_unique and names.isin(axis).all() for axis in labelled.axes) and names.is_unique:
+        return labelled.loc[names, names]
+    return kinship
 
 
 def fit_trait(

@@ -140,6 +140,11 @@ def _describe(trait: Trait, options: ModelOptions, record: Record) -> None:
         record.info(
             f"Trait {name}: variance components {genetic:.5g} genetic, {residual:.5g} residual{share}."
         )
+        if model.family == "linear" and residual < 0.01 * genetic:
+            record.warn(
+                f"Trait {name} has next to no residual variance. If one person was sequenced twice, "
+                "keep one of the samples: equal values make the trait look wholly heritable."
+            )
     elif model.family == "linear":
         record.detail(f"Trait {name}: residual variance {residual:.5g}.")
     if trait.offsets:

@@ -90,11 +90,31 @@ def square_from_r(folder):
     return folder / "a.txt.bz2"
 
 
+def square_with_a_header_alone(folder):
+    return write_table(pd.DataFrame(MATRIX, columns=NAMES), folder / "a.tsv")
+
+
+def saige_with_both_triangles(folder):
+    whole = sparse.coo_array(MATRIX)
+    header = [("%%MatrixMarket matrix coordinate real symmetric",), (*whole.shape, whole.nnz)]
+    entries = zip(whole.row + 1, whole.col + 1, map(str, whole.data), strict=True)
+    return write(saige(folder), [*header, *entries])
+
+
+def gcta_with_pairs_either_way_round(folder):
+    write(folder / "a.grm.id", [("F", name) for name in IDS])
+    lower = sparse.tril(MATRIX)
+    entries = pd.DataFrame({0: ORDER[lower.row], 1: ORDER[lower.col], 2: lower.data})
+    return write_table(pd.concat([entries, entries[:50]]), folder / "a.grm.sp", False)
+
+
+UNUSUAL = [square_with_a_header_alone, saige_with_both_triangles, gcta_with_pairs_either_way_round]
 FORMS = [saige, gcta_sparse, gcta_dense, king, king_segments, plink_table, plink_king_triangle, plink_rel]
 
 
 @pytest.mark.parametrize(
-    "form", [*FORMS, square, square_from_r, lambda _: PAIRS, lambda _: pd.DataFrame(MATRIX, NAMES, NAMES)]
+    "form",
+    [*FORMS, *UNUSUAL, square, square_from_r, lambda _: PAIRS, lambda _: pd.DataFrame(MATRIX, NAMES, NAMES)],
 )
 def test_every_form_gives_the_same_results(tmp_path, scan, expected, form):
     assert_same(scan(kinship=form(tmp_path)), expected)
@@ -163,6 +183,14 @@ def test_samples_that_a_matrix_lacks_are_listed(scan):
     results = scan(kinship=pd.DataFrame(MATRIX, NAMES, NAMES).iloc[5:, 5:], full=True)
     assert set(results.dropped.id[results.dropped.reason == "not_in_kinship"]) == set(NAMES[:5])
     assert (results.table.n == len(K) - 5).all()
+
+
+def test_duplicates_that_leave_no_residual_variance_get_a_warning(scan, caplog):
+    values = np.random.default_rng(0).standard_normal(len(K))
+    values[1] = values[0]
+    pheno = pd.DataFrame({"IID": IDS, "LDL": values})
+    scan(pheno=pheno, covariates=None, kinship=pd.DataFrame({"ID1": ["0000"], "ID2": "0001", "Kinship": 0.5}))
+    assert "sequenced twice" in caplog.text
 
 
 def test_weak_relationships_can_be_left_out(scan, expected):

@@ -164,6 +164,16 @@ def test_an_indefinite_matrix_is_repaired_near_the_fault_alone():
     np.testing.assert_array_equal(repaired[3:], matrix.toarray()[3:])
 
 
+def test_a_labelled_matrix_is_matched_by_its_labels():
+    ids, whole = np.arange(N) + 1, fst.fit_null(AMOUNT, X, kinship=K).variance_components
+    labelled = pd.DataFrame(K, ids, ids.astype(str)).iloc[::-1, ::-1]
+    assert fst.fit_null(pd.Series(AMOUNT, ids), X, kinship=labelled).variance_components == whole
+    assert (
+        fst.fit_null(pd.Series(AMOUNT, ids[::-1] - 1), X, kinship=pd.DataFrame(K)).variance_components
+        == whole
+    )
+
+
 def test_a_triangle_stands_for_the_whole():
     whole = fst.fit_null(AMOUNT, X, kinship=K).variance_components
     for half in (np.tril(K), sparse.triu(K)):
