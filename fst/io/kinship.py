@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from fst.errors import InputError, examples
@@ -150,7 +152,8 @@ def _read_gcta_dense(path: Path, ids: Samples) -> Relationships:
 def _read_plink_matrix(path: Path, ids: Samples, kinship: bool) -> Relationships:
     """Square or triangular. KING's triangle has no diagonal, and so no first row."""
     _require_small(path, len(ids))
-    rows = [as_numbers(row, f"{path}, row {i}") for i, row in enumerate(wide_rows(path), 1)]
+    lines = (pc.replace_substring(row, "-inf", "-1") if kinship else row for row in wide_rows(path))
+    rows = [as_numbers(row, f"{path}, row {i}") for i, row in enumerate(lines, 1)]
     lengths = list(map(len, rows))
     if kinship and lengths == list(range(1, len(ids))):
         rows = [np.empty(0), *rows]
@@ -208,7 +211,7 @@ def _read_pairs(sources: list[Source]) -> Relationships:
     for source in sources:
         table = Table.read(source, _is_pair_header, (*_FIRST, *_SECOND, "fid", "fid1", "fid2"), _PAIR_COLUMNS)
         key = next(name for name in _SCALES if table.find(name))
-        values = table.numbers(name := table.require(key)) * _SCALES[key]
+        values = _numbers(table, name := table.require(key)) * _SCALES[key]
         if (wrong := ~(values < 1.25)).any():
             row = int(np.argmax(wrong))
             found = "missing" if np.isnan(values[row]) else f"{values[row] / _SCALES[key]:g}"
@@ -228,6 +231,13 @@ def _read_pairs(sources: list[Source]) -> Relationships:
     people = Samples(" and ".join(labels), ids, None if (families == "0").all() else families)
     first, second = codes.reshape(2, -1)
     return _paired(people, first, second, np.concatenate(parts))
+
+
+def _numbers(table: Table, name: str) -> np.ndarray:
+    """PLINK 2 writes -inf for a sample without a heterozygous call."""
+    if pa.types.is_floating((stated := table.columns[name]).type):
+        table = replace(table, columns=pa.table({name: pc.if_else(pc.less(stated, -1), -1.0, stated)}))
+    return table.numbers(name)
 
 
 def _folded(found: Relationships) -> Relationships:

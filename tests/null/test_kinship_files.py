@@ -67,12 +67,17 @@ def king_segments(folder):
 
 
 def plink_table(folder):
-    return write_table(PAIRS.set_axis(["#IID1", "IID2", "KINSHIP"], axis=1), folder / "a.kin0.gz")
+    """It has -inf for a sample without a heterozygous call."""
+    a, b = np.argwhere(MATRIX == 0)[0]
+    pairs = pd.concat([PAIRS, pd.DataFrame([[NAMES[a], NAMES[b], -np.inf]], columns=PAIRS.columns)])
+    return write_table(pairs.set_axis(["#IID1", "IID2", "KINSHIP"], axis=1), folder / "a.kin0.gz")
 
 
 def plink_king_triangle(folder):
     write(folder / "a.king.id", ["#IID", *NAMES])
-    return write(folder / "a.king", [MATRIX[i, :i] / 2 for i in range(1, len(K))])
+    return write(
+        folder / "a.king", [np.where(MATRIX[i, :i], MATRIX[i, :i] / 2, -np.inf) for i in range(1, len(K))]
+    )
 
 
 def plink_rel(folder):
