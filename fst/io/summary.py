@@ -21,7 +21,7 @@ ROW = np.dtype([*FIGURES.descr, ("pairs", "<u4")])
 _TEXT_COLUMNS = ("chrom", "ref", "alt", "id")
 _CHUNK_BYTES = 1 << 15
 _FLUSH_BYTES = 1 << 24
-_CACHE_BYTES = 3 * _CHUNK_BYTES  # per dataset; enough for sets that are read in the file's order
+_AHEAD_BYTES = 8 * _CHUNK_BYTES  # per dataset
 
 
 class TraitSegment(NamedTuple):
@@ -127,19 +127,21 @@ def _starts(counts: h5py.Dataset) -> np.ndarray:
 
 
 class _Slices:
-    """Reads runs of a dataset's rows, at a fraction of the cost of indexing it."""
+    """Runs of a dataset's rows. It reads ahead, since a call to HDF5 costs more than a small set's rows."""
 
-    def __init__(self, dataset: h5py.Dataset) -> None:
-        self._id, self._dtype, self._shape = dataset.id, dataset.dtype, dataset.shape[1:]
-        self._type = h5py.h5t.py_create(dataset.dtype)
+    def __init__(self, dataset: h5py.Dataset, ahead_bytes: int) -> None:
+        self._dataset, self._chunk = dataset, dataset.chunks[0]
+        self._ahead, self._held = ahead_bytes // _CHUNK_BYTES * self._chunk, (0, dataset[:0])
 
     def __call__(self, start: int, stop: int) -> np.ndarray:
-        out = np.empty((stop - start, *self._shape), self._dtype)
-        if len(out):
-            space = self._id.get_space()
-            space.select_hyperslab((start, *(0 for _ in self._shape)), out.shape)
-            self._id.read(h5py.h5s.create_simple(out.shape), space, out, self._type)
-        return out
+        first, rows = self._held
+        if start < first or stop > first + len(rows):
+            first = start - start % self._chunk
+            if stop > first + self._ahead:
+                return self._dataset[start:stop]
+            rows = self._dataset[first : first + self._ahead]
+            self._held = first, rows
+        return rows[start - first : stop - first]
 
 
 class SummaryFile:
@@ -148,15 +150,14 @@ class SummaryFile:
     def __init__(self, path: Path, cache_bytes: int = 1 << 28) -> None:
         """`cache_bytes` is the most that it may keep of what it has unpacked."""
         self.paths, self._cache_bytes = [path], cache_bytes
-        with open_hdf5(path, KIND, VERSION) as file, self._reading():
-            self.traits = _traits(file)
-        each = min(cache_bytes // (3 * len(self.traits)), _CACHE_BYTES)
-        self._file = open_hdf5(path, KIND, VERSION, rdcc_nbytes=each, rdcc_nslots=17)
+        self._file = open_hdf5(path, KIND, VERSION, rdcc_nbytes=0, rdcc_nslots=1)
         self._opened: dict[int, tuple[np.ndarray, _Slices, _Slices, _Slices]] = {}
         with self._reading():
+            self.traits = _traits(self._file)
+            self._ahead = min(cache_bytes // (3 * len(self.traits) + 1), _AHEAD_BYTES)
             self._starts = _starts(self._file["segments/variants"])
             self._partner_starts = _starts(self._file["segments/partners"])
-            self._partners = _Slices(self._file["partners"])
+            self._partners = _Slices(self._file["partners"], self._ahead)
 
     def __reduce__(self) -> tuple[type, tuple[Path, int]]:
         return SummaryFile, (self.paths[0].absolute(), self._cache_bytes)
@@ -174,25 +175,23 @@ class SummaryFile:
             return _figures(self._trait(trait)[1](0, self._starts[-1]))
 
     def read(self, trait: int, rows: np.ndarray) -> Part:
-        pieces, runs = [], self._runs(rows)
+        pieces = []
         with self._reading():
             pair_starts, variants, low_rank, pairs = self._trait(trait)
-            for segment, wanted in runs:
+            for segment, wanted in self._runs(rows):
                 start, stop = self._starts[segment : segment + 2].tolist()
-                table, entries = variants(start, stop), pairs(*pair_starts[segment : segment + 2].tolist())
-                first, local = np.repeat(np.arange(start, stop), table["pairs"]), rows[wanted] - start
+                table, loadings = variants(start, stop), low_rank(start, stop)
+                entries = pairs(*pair_starts[segment : segment + 2].tolist())
+                first, local = np.arange(stop - start).repeat(table["pairs"]), rows[wanted] - start
+                second, alone = first - entries["back"], len(rows) == len(local) == stop - start
+                if (
+                    alone and second.min(initial=0) >= 0 and (local[1:] > local[:-1]).all()
+                ):  # the set as summarised
+                    return Part(_figures(table), loadings, first, second, entries["value"])
                 pieces.append(
-                    (
-                        table[local],
-                        low_rank(start, stop)[local],
-                        first,
-                        first - entries["back"],
-                        entries["value"],
-                    )
+                    (table[local], loadings[local], first + start, second + start, entries["value"])
                 )
-        table, loadings, first, second, values = (
-            pieces[0] if len(pieces) == 1 else map(np.concatenate, zip(*pieces, strict=True))
-        )
+        table, loadings, first, second, values = map(np.concatenate, zip(*pieces, strict=True))
         first, second = _places(rows, first), _places(rows, second)
         kept = np.flatnonzero((first >= 0) & (second >= 0))
         return Part(_figures(table), loadings, first[kept], second[kept], values[kept])
@@ -217,7 +216,9 @@ class SummaryFile:
     def _trait(self, trait: int) -> tuple[np.ndarray, _Slices, _Slices, _Slices]:
         if trait not in self._opened:
             group = self._file[f"traits/{trait}"]
-            variants, low_rank, pairs = (_Slices(group[name]) for name in ("variants", "low_rank", "pairs"))
+            variants, low_rank, pairs = (
+                _Slices(group[name], self._ahead) for name in ("variants", "low_rank", "pairs")
+            )
             self._opened[trait] = _starts(group["segment_pairs"]), variants, low_rank, pairs
         return self._opened[trait]
 

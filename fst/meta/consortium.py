@@ -11,7 +11,7 @@ from fst.io.summary import SummaryFile
 from fst.options.meta import MetaOptions
 
 MOST_STUDIES = 1000
-_ALL_CACHES = 1 << 28
+_ALL_CACHES = 1 << 27
 _SCALE_RATIO = 10  # of residual variances; more suggests different units
 
 
