@@ -13,8 +13,9 @@ from fst.errors import InputError, examples
 from fst.io.bigwig import Positions, is_bigwig
 from fst.io.delimited import plain_name
 from fst.io.scores.keys import CHROM, KEY_COLUMNS, POS
-from fst.io.table import Source, Table
+from fst.io.table import Table
 from fst.io.variants import KEY_PATTERN, chromosomes, variant_table
+from fst.options.group import Source
 from scoring.outputs import check_output, write_blocks
 from scoring.tables import Block, logger
 from scoring.tracks import Track, look_up_bed, read_manifest

@@ -5,8 +5,9 @@ import pandas as pd
 
 from fst.errors import InputError, examples
 from fst.io.scores.keys import CHROM
-from fst.io.table import Source, Table
+from fst.io.table import Table
 from fst.io.variants import chromosomes
+from fst.options.group import Source
 from scoring.tables import logger
 
 _LENGTH, _SPACING = 500, 25

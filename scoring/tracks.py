@@ -11,8 +11,9 @@ from fst.errors import InputError, examples
 from fst.io.bigwig import is_bigwig
 from fst.io.delimited import plain_name
 from fst.io.scores.keys import CHROM, KEY_COLUMNS
-from fst.io.table import Source, Table
+from fst.io.table import Table
 from fst.io.variants import chromosomes, match_spans
+from fst.options.group import Source
 
 _VALUE_COLUMNS = {".bedgraph": 4, ".bg": 4, ".bdg": 4, ".narrowpeak": 7, ".broadpeak": 7}
 

@@ -26,7 +26,7 @@ def demo(
     ),
     seed: options.Seed = 0,
 ) -> None:
-    """Simulate a cohort with scores, test it, and print the top sets."""
+    """Simulate studies, train scores, meta-analyse, and write a report."""
     from simulations.demo import demo_summary
 
     print(demo_summary(simulations.run_demo(directory, seed=seed), directory))

@@ -70,7 +70,7 @@ class Origin(OriginOptions):
             sets.append((listed[i].name, inputs.genotypes.reader.read(inputs.plan.variants[members]), scores))
         covariates, usable, kinship = inputs.cohort.covariates, inputs.cohort.usable, None
         if self.kinship is not None:
-            assert (people := inputs.cohort.people)
+            people = inputs.cohort.people
             kinship, usable = match_kinship(self.kinship, self.min_relatedness, people, usable, Record())
         return Population(covariates, usable, sets, self.max_maf or 0.05, self._relatives(kinship))
 

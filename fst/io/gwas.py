@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 
 from fst.errors import InputError, examples
 from fst.io.delimited import plain_name
-from fst.io.table import Source, Table
+from fst.io.table import Table
 from fst.io.variants import chromosomes, variant_table
+from fst.options.group import Source
 
 # The first that a table has is used. BOLT's GENPOS is a map distance and regenie's a position.
 _NAMES = {

@@ -15,8 +15,9 @@ from scipy import sparse
 from fst.errors import InputError, examples
 from fst.io.delimited import unreadable
 from fst.io.samples import Samples
-from fst.io.table import Source, Table
+from fst.io.table import Table
 from fst.io.wide import as_numbers, text_lines, wide_rows
+from fst.options.group import Source
 
 MOST_DENSE = 10_000  # people in a file that holds every pair
 _FIRST, _SECOND = ("iid1", "id1"), ("iid2", "id2")

@@ -13,7 +13,8 @@ from fst.errors import InputError, examples
 from fst.io.delimited import MISSING, plain_name
 from fst.io.lines import Lines
 from fst.io.samples import FEMALE, ID_COLUMNS, UNKNOWN, Samples, plink_sexes
-from fst.io.table import Source, Table
+from fst.io.table import Table
+from fst.options.group import Source
 
 _NUMERIC_CODES = (-9999, -999, -99, -9)  # for a missing value
 _NO_SEX = ["0", "-9", "u", "unknown", "none", *map(str.lower, MISSING)]

@@ -9,7 +9,8 @@ import pandas as pd
 
 from fst.errors import InputError, examples
 from fst.io.delimited import MISSING, plain_name
-from fst.io.table import Source, Table
+from fst.io.table import Table
+from fst.options.group import Source
 
 ID_COLUMNS = ("IID", "id", "sample", "sample_id", "eid")
 UNKNOWN, MALE, FEMALE = 0, 1, 2

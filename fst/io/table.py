@@ -4,9 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import repeat
-from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,8 +14,7 @@ import pyarrow.compute as pc
 from fst.errors import InputError, examples
 from fst.io.delimited import MISSING, plain_name, read_delimited, unreadable
 from fst.io.parquet import row_batches
-
-Source: TypeAlias = str | PathLike[str] | pd.DataFrame
+from fst.options.group import Source
 
 _NUMBER = r"(?i)^[+-]?(([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?|inf(inity)?)$"
 _MEANT_AS_NUMBER = "^[(<>$+\N{MINUS SIGN}-]? ?[.,]?[0-9][0-9.,]*([eE][+-]?[0-9]+)? ?[)%-]?$"

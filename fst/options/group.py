@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, Union
@@ -27,7 +28,7 @@ class Spelling:
 
 def name_list(names: Names) -> list[str]:
     """From a list, or from text with commas."""
-    parts = str(names).split(",") if isinstance(names, str | int | float) else [] if names is None else names
+    parts = str(names).split(",") if isinstance(names, str | Real) else [] if names is None else names
     return [name for part in parts if (name := str(part).strip())]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fst.errors import InputError
 from fst.io.output import check_writable, write_together
-from fst.io.table import Source
+from fst.options.group import Source
 from fst.options.report import MOST_HITS, THRESHOLD, require_threshold
 from fst.report.figures import report_figures
 from fst.report.findings import Findings, read_known

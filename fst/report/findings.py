@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from fst.errors import InputError
-from fst.io.table import Source, Table
+from fst.io.table import Table
+from fst.options.group import Source
 from fst.options.report import HIT
 from fst.report.tables import KEYS, RunTables
 

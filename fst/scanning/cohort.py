@@ -22,8 +22,7 @@ class Cohort:
     traits: pd.DataFrame
     covariates: pd.DataFrame
     usable: np.ndarray  # listed, with every covariate
-    families: pd.Index | None = None  # each sample's FID, if the genotype file has them
-    people: Samples | None = None  # finds other files' samples among these
+    people: Samples  # finds other files' samples among these
 
 
 def read_cohort(options: CohortOptions, wanted: Wanted | None, record: Record) -> tuple[Genotypes, Cohort]:
@@ -54,7 +53,7 @@ def read_cohort(options: CohortOptions, wanted: Wanted | None, record: Record) -
     joined = pd.concat(covariates, axis=1)
     record.detail(f"Covariates: {', '.join(joined) or 'none'}")
     usable = _with_every_covariate(joined, usable, record)
-    cohort = Cohort(traits, joined, usable, people.families, people)
+    cohort = Cohort(traits, joined, usable, people)
     return with_ploidy(genotypes, sexes, options, record), cohort
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from fst.association.stats import ScoreStats
 from fst.errors import InputError
 from fst.io.study import FIGURES, Part, Study
+from fst.io.variants import variant_keys
 from fst.meta.alignment import Link
 from fst.meta.consortium import SharedTrait
 from fst.meta.editing import completed, conditioned, selected, variances
@@ -205,4 +206,4 @@ class MetaSource:
         return lacks
 
     def _label(self, variant: int) -> str:
-        return ":".join(map(str, self.variants.loc[variant, ["chrom", "pos", "ref", "alt"]]))
+        return str(variant_keys(self.variants.iloc[[variant]]).iloc[0])

@@ -12,7 +12,8 @@ from fst.errors import InputError, examples
 from fst.io.output import write_together
 from fst.io.study import StudyTrait
 from fst.io.summary import CHUNK_KIND, KIND, write_summary
-from fst.meta.segments import cut_segments
+from fst.io.variants import variant_keys
+from fst.meta.segments import Segment, cut_segments
 from fst.options.group import Names, Source, refuse_unknown
 from fst.options.meta import SummaryOptions
 from fst.options.model import ModelOptions
@@ -53,60 +54,50 @@ def summarize(
     refuse_unknown(options)
     if not sources.cohort.trait:
         raise InputError("name at least one trait")
-    run = Run(
-        command,
-        [sources.cohort, sources.sets, sources.condition, model, summary],
-        work,
-        out,
-        SUFFIXES,
-        progress,
-    )
+    run = Run(command, [*vars(sources).values(), model, summary], work, out, SUFFIXES, progress)
     run.reads(model_files(model))
     with threadpool_limits(1, "blas"):
         inputs = sources.read([], run.record, run.threads)
         traits, described = _fits(inputs, model, run)
-        source, plan = CohortSource(inputs.genotypes.reader, traits, sources.cohort), inputs.plan
-        if not len(plan.variants):
-            raise InputError("no variant of the sets can be summarised")
-        if model.offsets and (spanning := [s.name for s in plan.sets if "," in (s.chrom or "")]):
-            raise InputError(
-                f"with offsets, a summarised set must lie on one chromosome, unlike {examples(spanning)}"
-            )
-        conditioning, variants = inputs.conditioning.index.to_numpy(int), inputs.genotypes.variants
-        members = [plan.variants[variant_set.members] for variant_set in plan.sets]
-        order, segments = cut_segments(members, conditioning, variants, summary.neighbours)
-        variants = variants.iloc[order]
+        source = CohortSource(inputs.genotypes.reader, traits, sources.cohort)
+        order, segments = _segments(inputs, model, summary)
+        variants = inputs.genotypes.variants.iloc[order].reset_index(drop=True)
+        secret, state = (phenotypes_digest(inputs.cohort, purpose) for purpose in ("rotation", ""))
         summarizer = SegmentSummarizer(
-            source,
-            order,
-            variants.chrom.reset_index(drop=True),
-            len(conditioning),
-            inputs.cohort.usable,
-            int(phenotypes_digest(inputs.cohort, "rotation"), 16),
+            source, order, variants.chrom, len(inputs.conditioning), inputs.cohort.usable, int(secret, 16)
         )
         sizes = [segment.stop - segment.start + len(segment.partners) for segment in segments]
         with (
-            run.done(summarizer, segments, sizes, "Summarising sets", phenotypes_digest(inputs.cohort)) as (
-                share,
-                outcomes,
-            ),
+            run.done(summarizer, segments, sizes, "Summarising sets", state) as (share, outcomes),
             write_summary(run.outputs[".h5"], CHUNK_KIND if work.chunk else KIND) as writer,
         ):
+            segments = segments[share.start : share.stop]
             writer.describe(described)
-            writer.add_variants(variants.iloc[segments[share[0]].start : segments[share[-1]].stop])
-            for number, outcome in zip(share, outcomes, strict=True):
-                segment, (frequencies, by_trait) = segments[number], unpack(outcome)
+            writer.add_variants(variants[segments[0].start : segments[-1].stop])
+            for segment, (frequencies, by_trait) in zip(segments, map(unpack, outcomes), strict=True):
                 writer.add_segment(segment.partners, frequencies, by_trait)
-                for fitted, (rows, _, _) in zip(described, by_trait, strict=True):
-                    if not fitted.conditioned:
-                        _record_failures(rows["failure"], variants, segment.start, fitted.name, run.record)
+                for fit, (rows, _, _) in zip(described, by_trait, strict=True):
+                    if not fit.conditioned:
+                        _record_failures(rows["failure"], variants, segment.start, fit.name, run.record)
             dropped = table_text(run.record.report_dropped(warn=False), "")
             write_together({run.outputs[".dropped.tsv"]: dropped, run.outputs[".log"]: run.log()})
-    return (
-        pd.DataFrame(described)
-        .rename(columns={"name": "trait"})
-        .assign(variants=len(order), path=str(run.outputs[".h5"]))
-    )
+    table = pd.DataFrame(described).rename(columns={"name": "trait"})
+    return table.assign(variants=len(order), path=str(run.outputs[".h5"]))
+
+
+def _segments(
+    inputs: Inputs, model: ModelOptions, summary: SummaryOptions
+) -> tuple[np.ndarray, list[Segment]]:
+    plan = inputs.plan
+    if not len(plan.variants):
+        raise InputError("no variant of the sets can be summarised")
+    if model.offsets and (spanning := [s.name for s in plan.sets if "," in (s.chrom or "")]):
+        raise InputError(
+            f"with offsets, a summarised set must lie on one chromosome, unlike {examples(spanning)}"
+        )
+    members = [plan.variants[variant_set.members] for variant_set in plan.sets]
+    conditioning = inputs.conditioning.index.to_numpy(int)
+    return cut_segments(members, conditioning, inputs.genotypes.variants, summary.neighbours)
 
 
 def _fits(inputs: Inputs, options: ModelOptions, run: Run) -> tuple[list[Trait], list[StudyTrait]]:
@@ -145,7 +136,5 @@ def _record_failures(
 ) -> None:
     if len(failed := np.flatnonzero(failures != b"")):
         sites = variants.iloc[start + failed]
-        names = sites.chrom + ":" + sites.pos.astype(str) + ":" + sites.ref + ":" + sites.alt
-        record.drop(
-            "variant", sites.id.where(sites.id != ".", names).array, failures[failed].astype(str), trait
-        )
+        names = sites.id.where(sites.id != ".", variant_keys(sites))
+        record.drop("variant", names.array, failures[failed].astype(str), trait)

@@ -47,7 +47,7 @@ def model_files(options: ModelOptions) -> list[Path]:
 
 
 def fit_traits(cohort: Cohort, options: ModelOptions, record: Record, *, threads: int = 1) -> list[Trait]:
-    assert (people := cohort.people)
+    people = cohort.people
     samples, usable, kinship = cohort.traits.index, cohort.usable, None
     names, measured = list(cohort.traits), cohort.traits.notna().to_numpy().any(axis=1)
     loco_files = _loco_files(Path(options.offsets), names) if options.offsets else {}

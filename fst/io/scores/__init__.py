@@ -15,9 +15,9 @@ from fst.io.bigwig import is_bigwig
 from fst.io.scores.tables import ScoreTable
 from fst.io.scores.tracks import InfoScores, Track
 from fst.io.scores.values import Values
-from fst.io.table import Source
 from fst.io.variants import Places
 from fst.io.vcf_info import is_sites_file
+from fst.options.group import Source
 from fst.options.patterns import matching_files
 
 _Reader: TypeAlias = ScoreTable | InfoScores | Track

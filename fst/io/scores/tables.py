@@ -14,8 +14,9 @@ from fst.io.scores.keys import KEY_COLUMNS, LONGEST_PADDING, TEXT_COLUMNS, Keys,
 from fst.io.scores.parquet import parquet_batches
 from fst.io.scores.values import Values
 from fst.io.tabix import Layout, TabixFile, find_index
-from fst.io.table import Source, Table
+from fst.io.table import Table
 from fst.io.variants import Places
+from fst.options.group import Source
 
 _EXPECTED = "the columns 'chrom pos ref alt', or 'chrom start end', or 'variant', and then the scores"
 _HEAD_BYTES, _WIDE = 1 << 17, 20

@@ -18,7 +18,7 @@ from fst.io.sets.pathways import with_pathways
 from fst.io.sets.recognise import GFF, TABLE, VCF, recognise
 from fst.io.sets.regions import read_bed, widened
 from fst.io.sets.tables import read_frequencies, read_set_table, read_weights
-from fst.io.table import Source
+from fst.options.group import Source
 from fst.options.patterns import matching_files
 from fst.options.sets import SetOptions, base_counts
 

@@ -6,8 +6,9 @@ from fst.errors import InputError, examples
 from fst.io.delimited import plain_name
 from fst.io.sets.listing import Listing
 from fst.io.sets.regions import regions_of
-from fst.io.table import Source, Table
+from fst.io.table import Table
 from fst.io.variants import variant_keys
+from fst.options.group import Source
 from fst.options.sets import SetOptions
 
 _SET = ("set", "setid", "set_id", "gene", "group")
