@@ -16,16 +16,19 @@ _WORTH_KEEPING = 60  # seconds of work; after bad input, less than this is not w
 class Journal:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database, self._saved = database, time.monotonic()
+        self._waiting: list[tuple[int, bytes]] = []
 
     def finished(self) -> set[int]:
         return {job for (job,) in self._database.execute("SELECT job FROM outcomes")}
 
     def add(self, job: int, outcome: bytes) -> None:
-        self._database.execute("INSERT INTO outcomes VALUES (?, ?)", (job, outcome))
+        self._waiting.append((job, outcome))
         if time.monotonic() - self._saved > _SAVE_EVERY:
             self.save()
 
     def save(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        self._database.executemany("INSERT INTO outcomes VALUES (?, ?)", waiting)
         self._database.commit()
         self._saved = time.monotonic()
 

@@ -67,7 +67,7 @@ class Selection:
         return scores and Scores(scores.values[self.origin], scores.columns)
 
     def varying(self) -> np.ndarray:
-        return np.unique(self.origin[self.varies])
+        return np.flatnonzero(np.bincount(self.origin[self.varies]))
 
     def only(self, chosen: np.ndarray) -> "Selection":
         index = np.flatnonzero(chosen[self.origin])
