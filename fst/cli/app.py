@@ -69,3 +69,5 @@ def main() -> None:
         build_app()(prog_name="fst")
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: out of memory; repeat the command with fewer --threads, or with more memory")

@@ -114,9 +114,7 @@ def _groups(options: MetaOptions, count: int) -> np.ndarray | None:
     if not options.groups:
         return np.arange(count) if options.effects == "study" else None
     if len(options.groups) != count:
-        raise InputError(
-            f"--groups needs a label for each of the {count} files, and has {len(options.groups)}"
-        )
+        raise InputError(f"--groups needs one label per file: {count}, not {len(options.groups)}")
     return np.unique([label.casefold() for label in options.groups], return_inverse=True)[1]
 
 
@@ -148,4 +146,4 @@ def _describe_traits(source: MetaSource, record: Record) -> None:
         studies = [trait.members[k][1] for k in set(firsts.values())]
         n, cases = np.sum([(study.n, study.cases) for study in studies], axis=0)
         kind = f"{cases:,} cases and {n - cases:,} controls" if trait.binary else f"{n:,} samples"
-        record.info(f"Trait {trait.name}: {kind} in {len(studies):,} studies.")
+        record.info(f"Trait {trait.name}: {kind}; studies: {len(studies):,}.")

@@ -10,7 +10,7 @@ import numpy as np
 
 from fst.association.run import SetResult, run_tests
 from fst.options.testing import TestingOptions
-from fst.scanning.evidence import Block, Evidence, SetSource, TraitLabel
+from fst.scanning.evidence import Block, Evidence, SetSource
 from fst.scanning.hits import score_rows, variant_rows
 from fst.scanning.masks import COMBINED, KEPT, first_reasons, mask_members, mask_names
 from fst.scanning.plan import Plan, VariantSet
@@ -34,10 +34,8 @@ class SetTester:
     def __call__(self, variant_set: VariantSet) -> bytes:
         """The set's rows of each table, as JSON: the form in which they are stored and sent."""
         tables: Tables = defaultdict(list)
-        variants, masks = (
-            self.plan.variants[variant_set.members],
-            mask_names(self.plan, self.options.limits()),
-        )
+        variants = self.plan.variants[variant_set.members]
+        masks = mask_names(self.plan, self.options.limits())
         evidence = self.source.read(variant_set, variants)
         members = np.arange(variant_set.members.start, variant_set.members.stop)
         scores = Scores(self.scores.of(members).to_numpy(), list(self.scores.names)) if self.scores else None
@@ -45,23 +43,20 @@ class SetTester:
         given = Given(members, weights, self.plan.multiply_weights, scores)
         for trait in self.source.labels:
             found: Tables = defaultdict(list)
+            union: Block = {}
             if trait.problem or not len(variants):
                 status = "trait_not_fitted" if trait.problem else "no_variants"
-                found["results"] = [
-                    _row(SetResult.untested(status, self.tests, [trait.problem]), trait.n)
-                ] * len(masks)
+                row = _row(SetResult.untested(status, self.tests, [trait.problem]), trait.n)
+                found["results"] = [row | {"mask": mask} for mask in masks]
             else:
-                _TraitTest(self, variant_set, next(evidence), trait, found).run(given, masks)
-            rows = [row | {"mask": mask} for row, mask in zip(found["results"], masks, strict=True)]
-            found["results"] = (
-                [*rows, self._combined(rows, found.pop("union", []))] if len(rows) > 1 else rows
-            )
-            found.pop("union", None)
+                union = _TraitTest(self, variant_set, next(evidence), found).run(given, masks)
+            if len(masks) > 1:
+                found["results"].append(self._combined(found["results"], union))
             for name, blocks in found.items():
                 tables[name] += [{"set": variant_set.name, "trait": trait.name} | block for block in blocks]
         return json.dumps(tables, default=np.generic.item).encode()
 
-    def _combined(self, rows: list[Block], union: list[Block]) -> Block:
+    def _combined(self, rows: list[Block], union: Block) -> Block:
         if not (tested := [row for row in rows if row["status"] == "ok"]):
             return rows[-1] | {"mask": COMBINED}
         log10p = {}
@@ -71,7 +66,7 @@ class SetTester:
         best = max(tested, key=lambda row: row[f"mlog10p_{self.headline}"])
         note = f"combines {len(tested)} of {len(rows)} masks; the best is {best['mask']}"
         result = SetResult("ok", log10p, best_score=best["best_score"], notes=[note])
-        return _row(result, best["n"]) | union[0] | {"mask": COMBINED}
+        return _row(result, best["n"]) | union | {"mask": COMBINED}
 
 
 def _row(result: SetResult, n: int) -> Block:
@@ -92,10 +87,10 @@ class _TraitTest:
     tester: SetTester
     variant_set: VariantSet
     evidence: Evidence
-    trait: TraitLabel
     out: Tables
 
-    def run(self, given: Given, masks: list[str]) -> None:
+    def run(self, given: Given, masks: list[str]) -> Block:
+        """Adds the rows to `out`, and returns the counts of all masks together."""
         plan, tally, members = self.tester.plan, self.evidence.tally, given.members
         chosen = mask_members(plan, self.variant_set.members, tally, self.tester.options.limits())
         reasons = first_reasons(tally.failures, tally.mac, np.logical_or.reduce(chosen))
@@ -110,13 +105,12 @@ class _TraitTest:
                     known[key] = self._test(whole, used)
                 for name, blocks in known[key].items():
                     self.out[name] += [{"mask": mask} | block for block in blocks]
-            self.out["union"] = [self._sizes(reasons == KEPT)]
         except MemoryError:
             raise
         except Exception as error:  # one bad set must not end a run of thousands
             result = SetResult.untested("failed", self.tester.tests, [f"{type(error).__name__}: {error}"])
             self.out.clear()
-            self.out["results"] = [_row(result, self.evidence.n)] * len(masks)
+            self.out["results"] = [_row(result, self.evidence.n) | {"mask": mask} for mask in masks]
             reasons[:] = "set_failed"
         if (dropped := reasons != KEPT).any():
             self.out["dropped"].append(
@@ -124,6 +118,7 @@ class _TraitTest:
             )
         if partial := self.evidence.left_out():
             self.out["dropped"].append({"member": members[partial.pop("place")].tolist()} | partial)
+        return self._sizes(~dropped)
 
     def _test(self, whole: Selection, used: np.ndarray) -> Tables:
         tester, options = self.tester, self.tester.options

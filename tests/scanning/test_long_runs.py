@@ -74,7 +74,7 @@ def test_a_run_killed_again_and_again_ends_with_the_same_files(tmp_path, long_ru
         with start(arguments | {"threads": "1"}, out) as process:
             while "Trait T2D" not in process.stderr.readline():
                 assert process.poll() is None
-            wait_until(journal.exists)
+            wait_until(lambda process=process: journal.exists() or process.poll() is not None)
             time.sleep(delay)
             process.kill()
         assert not (tmp_path / "out.tsv").exists() or tables(out) == expected
