@@ -206,7 +206,7 @@ class Gwas:
             z = np.abs(beta) / np.where(se > 0, se, np.nan)
             mlog10p = np.where(np.isnan(mlog10p), -(log_ndtr(-z) + np.log(2)) / np.log(10), mlog10p)
         self.counts["Rows with p = 0, taken as 1e-308"] += int(np.isnan(mlog10p).sum())
-        return np.fmax(mlog10p, _DEEPEST)
+        return np.where(np.isnan(mlog10p), _DEEPEST, mlog10p)
 
 
 def _given(columns: Sequence[str]) -> dict[str, str]:

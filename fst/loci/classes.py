@@ -40,8 +40,8 @@ def cutoffs(
     for name in others:
         values = (scores[name][sample] if scores[name][sample].count() >= _FEWEST else scores[name]).dropna()
         limit = values.quantile(_PROBABLE, interpolation="higher")
-        # Where nearly all variants share the lowest value, they are not the top tenth.
-        limits[name] = np.nextafter(limit, np.inf) if limit == values.min() else limit
+        # Where most variants reach it by a tie, they are not the top tenth.
+        limits[name] = np.nextafter(limit, np.inf) if (values >= limit).mean() > 0.5 else limit
     if len(others):
         listed = examples((f"{name} >= {limits[name]:.4g}" for name in others), 10)
         tell(f"A score that is not from 0 to 1 has its top tenth as its class: {listed}.")

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import fst
+from fst.loci.classes import cutoffs
 from tests.helpers import write_table
 
 GWAS = pd.DataFrame(
@@ -161,3 +162,15 @@ def test_the_command_keeps_names_as_text_and_its_inputs_whole(tmp_path):
     assert "@&lt;i&gt;$b_$" in (tmp_path / "locus1.rs3.svg").read_text(encoding="utf-8")
     with pytest.raises(fst.InputError, match="would replace an input"):
         fst.prioritize(gwas, scores, out=tmp_path / "gwas")
+
+
+def test_a_p_rounded_to_zero_is_as_small_as_its_effect_says():
+    sites = pd.DataFrame({"chrom": "1", "pos": [100, 200, 300]})
+    gwas = sites.assign(P=0.0, BETA=[4.5, 15, 20], SE=1)
+    found = fst.prioritize(gwas, sites.assign(liver=0.5))
+    assert found.pos.tolist() == [300, 200]
+
+
+def test_a_score_that_is_mostly_tied_has_only_its_higher_values_in_class():
+    scores = pd.DataFrame({"signal": np.repeat([-1.0, 0, 3], [20, 940, 40])})
+    assert 0 < cutoffs(scores, pd.Series(True, scores.index), None, print).signal <= 3

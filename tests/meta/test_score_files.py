@@ -282,3 +282,16 @@ def test_cut_or_damaged_bgzip_files_are_refused(consortium, which):
         paths[which].write_bytes(content)
         with pytest.raises(fst.InputError, match=f"{paths[which].name} is truncated"):
             fst.meta_analyze(paths[0], consortium.sets)
+
+
+def test_a_lost_row_at_a_repeated_position_does_not_shift_its_covariances(consortium):
+    member = consortium.members[0]
+    member.variants.loc[2:3, ["pos", "alt"]] = [[120, "C"], [120, "T"]]
+    consortium.variants, columns = member.variants.copy(), [0, 1, 3, 4]
+    scores, covariances = written(consortium)
+    lines = covariances.read_text().splitlines(keepends=True)
+    lines.remove(next(line for line in lines if line.startswith("1\t120\t")))
+    covariances.write_text("".join(lines))
+    assert_matches(
+        fst.meta_analyze(scores, keyed_sets(consortium).iloc[columns]).iloc[0], dense(member, columns)
+    )

@@ -24,13 +24,16 @@ _POSITION_BITS = 40
 
 
 class CovarianceFile(Reopened):
-    """A row is known by its site, and by its `repeat`: how many rows before it have that position."""
+    """A row is known by its site, and by how many variants it lists there, itself included.
+
+    Counting from the end keeps a site's variants apart even if a cut-down file has lost a row.
+    """
 
     def __init__(self, path: Path) -> None:
         super().__init__()
         self.path, self._absolute = path, path.absolute()
         chroms: dict[bytes, int] = {}
-        (codes, positions, ends, offsets), diagonal = (array("q") for _ in range(4)), array("d")
+        (codes, positions, ends, offsets, remaining), diagonal = (array("q") for _ in range(5)), array("d")
         with self._reading() as file:
             for offset, line in self._rows(file):
                 try:
@@ -44,6 +47,7 @@ class CovarianceFile(Reopened):
                     raise self._damaged(f"data row {len(codes) + 1} is incomplete or malformed") from None
                 codes.append(chroms.setdefault(chrom, len(chroms)))
                 offsets.append(offset)
+                remaining.append(_leading(listed, position))
         names = chromosomes(pd.Series([name.decode(errors="replace") for name in chroms], dtype="str"))
         merged, self.chroms = pd.factorize(names)
         self._offsets, self.diagonal = np.array(offsets), np.array(diagonal)
@@ -51,7 +55,7 @@ class CovarianceFile(Reopened):
         self.last_sites = self.sites + np.array(ends) - np.array(positions)  # that each row lists
         if (falling := np.diff(self.sites) < 0).any():
             raise InputError(f"{path} is not sorted by position, at data row {falling.argmax() + 2}")
-        self._repeats = (np.arange(len(self.sites)) - self.sites.searchsorted(self.sites)).astype(np.int32)
+        self._remaining = np.array(remaining)
 
     def sites_of(self, chrom: pd.Series, positions: np.ndarray) -> np.ndarray:
         """As in `sites`. Negative on a chromosome that the file lacks."""
@@ -60,7 +64,7 @@ class CovarianceFile(Reopened):
     def pairs(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For rising rows of one chromosome, each pair of places and its entry. NaN if there is none."""
         first, second = (side.astype(np.int32) for side in np.triu_indices(len(rows)))
-        values, sites, repeats = np.full(len(first), np.nan), self.sites[rows], self._repeats[rows]
+        values, sites, remaining = np.full(len(first), np.nan), self.sites[rows], self._remaining[rows]
         positions = sites & ((1 << _POSITION_BITS) - 1)
         step = max(_CELLS_AT_ONCE // int(rows[-1] - rows[0] + 1), 1)
         for start in range(0, len(rows), step):
@@ -72,8 +76,8 @@ class CovarianceFile(Reopened):
             wanted = slice(*first.searchsorted(np.array([start, start + step], np.int32)))
             i, j = first[wanted], second[wanted]
             sought = ((i - start).astype(np.int64) << _POSITION_BITS) + positions[j]
-            found = keys.searchsorted(sought) + repeats[j] - repeats[i] * (sites[i] == sites[j])
-            stored = (found < len(keys)) & (keys.take(found, mode="clip") == sought)
+            found = keys.searchsorted(sought, "right") - remaining[j]
+            stored = (found >= 0) & (keys.take(found, mode="clip") == sought)
             shifts = (cells.offsets.to_numpy() - listed.offsets.to_numpy())[i - start]
             text = cells.flatten().take((found + shifts)[stored])
             values[wanted][stored] = self._cast(pc.if_else(pc.equal(text, "NA"), "nan", text), pa.float64())
@@ -167,3 +171,11 @@ def _fields(line: bytes) -> tuple[bytes, bytes, bytes, bytes]:
 
 def _first(cells: bytes) -> bytes:
     return cells[:64].partition(b",")[0]
+
+
+def _leading(listed: bytes, position: bytes) -> int:
+    """How many times a list starts with this position."""
+    count, step = 1, len(position) + 1
+    while listed[count * step : (count + 1) * step].rstrip(b",") == position:
+        count += 1
+    return count
