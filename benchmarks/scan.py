@@ -116,7 +116,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--peers", default="regenie", help="any of regenie, SKAT, FSTpackage, STAAR")
     arguments = parser.parse_args()
-    peers, inputs = name_list(arguments.peers), Sources.taken_from(dict(vars(arguments))).read([], Record())
+    peers, inputs = name_list(arguments.peers), Sources.taken_from(dict(vars(arguments))).read(Record())
 
     with TemporaryDirectory() as folder:
         timings = time_fst(arguments, Path(folder))

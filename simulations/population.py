@@ -61,7 +61,8 @@ class Origin(OriginOptions):
         if self.genotypes is None:
             return self._simulated(samples, seed)
         sources = Sources.taken_from(dict(vars(self)))
-        inputs = sources.read(outputs, Record())
+        check_writable(outputs, sources.paths())
+        inputs = sources.read(Record())
         listed = [s for s in inputs.plan.sets if s.members.stop > s.members.start]
         sets = []
         for i in np.sort(np.random.default_rng(seed).permutation(len(listed))[: self.max_sets]):

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
+UNKNOWN_ALLELES = (".", "0")  # what some files give as the absent allele of a monomorphic site
 # Of one variant and trait. All but `minor_is_alt` describe the allele that is minor in this study.
 FIGURES = np.dtype(
     [

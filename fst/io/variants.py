@@ -24,7 +24,8 @@ _CHROMOSOME_CODES = {
     "26": "MT",
     "M": "MT",
 }
-_LAST_BASE = (1 << 40) - 1
+POSITION_BITS = 40
+_LAST_BASE = (1 << POSITION_BITS) - 1
 KEY_PATTERN = r"^(?P<chrom>.+?)[:_-](?P<pos>\d{1,12})[:_-](?P<ref>[^:_/>-]+|-)[:_/>-](?P<alt>[^:_/]+)$"
 
 
@@ -172,9 +173,14 @@ def match_alleles(query: pd.DataFrame, variants: pd.DataFrame) -> Matches:
     return rows[keep], found[keep]
 
 
+def site_numbers(chrom_codes: np.ndarray, pos: np.ndarray) -> np.ndarray:
+    """Chromosome and position as one number, which sorts as they do."""
+    return (chrom_codes.astype(np.int64) << POSITION_BITS) + pos
+
+
 def match_spans(chrom: pd.Series, start: np.ndarray, end: np.ndarray, variants: pd.DataFrame) -> Matches:
     """The variants with start < pos <= end, which is what a BED interval means."""
-    ours, theirs = (codes << 40 for codes in _shared_codes(chrom, variants.chrom))
+    ours, theirs = (codes << POSITION_BITS for codes in _shared_codes(chrom, variants.chrom))
     return _pairs_between(
         ours + np.maximum(start, -1) + 1, ours + np.minimum(end, _LAST_BASE), theirs + variants.pos.to_numpy()
     )

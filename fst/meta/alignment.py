@@ -10,9 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fst.errors import InputError, examples
-from fst.io.study import Study
+from fst.io.study import UNKNOWN_ALLELES, Study
 
-_UNKNOWN = (".", "0")  # what some files give as the absent allele of a monomorphic site
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 _SWAP_GAP = 0.2  # an indel and its mirror image are one variant if their frequencies are this close
 _FREQUENCY_GAP = 0.3  # beyond sampling error
@@ -61,7 +60,10 @@ class Alignment:
             [pairs[f"{allele}{side}"].str[0] for allele in ("ref", "alt")] for side in ("", "_other")
         )
         pairs = pairs[
-            ~np.any([(a == b) | a.isin(_UNKNOWN) | b.isin(_UNKNOWN) for a in ours for b in theirs], 0)
+            ~np.any(
+                [(a == b) | a.isin(UNKNOWN_ALLELES) | b.isin(UNKNOWN_ALLELES) for a in ours for b in theirs],
+                0,
+            )
         ]
         stronger = _stronger(pairs) | ~pairs.row_other.isin(listed)
         pairs = pairs[pairs.row.isin(listed) & stronger]
@@ -173,9 +175,9 @@ def _swap_targets(table: pd.DataFrame, links: Sequence[Link]) -> np.ndarray:
 def _monomorphic_matches(table: pd.DataFrame, target: np.ndarray) -> pd.DataFrame:
     """For a site with one allele (row_other), the variants (row) that have that allele."""
     pairs = _at_same_site(table, np.flatnonzero(target == np.arange(len(table))))
-    no_ref, no_alt = pairs.ref_other.isin(_UNKNOWN), pairs.alt_other.isin(_UNKNOWN)
+    no_ref, no_alt = pairs.ref_other.isin(UNKNOWN_ALLELES), pairs.alt_other.isin(UNKNOWN_ALLELES)
     seen = pairs.alt_other.where(no_ref, pairs.ref_other)
-    whole = ~pairs.ref.isin(_UNKNOWN) & ~pairs.alt.isin(_UNKNOWN)
+    whole = ~pairs.ref.isin(UNKNOWN_ALLELES) & ~pairs.alt.isin(UNKNOWN_ALLELES)
     pairs = pairs.assign(swapped=(seen == pairs.ref) == no_ref)
     return pairs[(no_ref != no_alt) & whole & ((seen == pairs.ref) | (seen == pairs.alt))]
 

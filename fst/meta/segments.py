@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fst.io.variants import site_numbers
+
 NEIGHBOURS = 500_000  # bases; a pathway's variants that are further apart are taken as independent
 
 
@@ -22,7 +24,7 @@ def cut_segments(
     sets: Sequence[np.ndarray], conditioning: np.ndarray, variants: pd.DataFrame, neighbours: bool
 ) -> tuple[np.ndarray, list[Segment]]:
     """Which of `variants` each row of the summary is, and the segments. Each set adds its new variants."""
-    chrom, pos = pd.factorize(variants.chrom)[0].astype(np.int64), variants.pos.to_numpy()
+    chrom, pos = pd.factorize(variants.chrom)[0], variants.pos.to_numpy()
     by_chrom = [conditioning[chrom[conditioning] == code] for code in np.unique(chrom[conditioning])]
     row_of, bounds, owned = np.full(len(variants), -1), [0], []
     for members in (*by_chrom, *sets):
@@ -31,7 +33,7 @@ def cut_segments(
             bounds.append(bounds[-1] + len(new))
             owned.append(new)
     order = np.concatenate(owned)
-    sites = (chrom[order] << 40) + pos[order]
+    sites = site_numbers(chrom[order], pos[order])
 
     partners: list[list[np.ndarray]] = [[] for _ in owned]
     for members in sets:

@@ -1,6 +1,5 @@
 """Reading a run's files and matching them to each other."""
 
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +9,6 @@ import pandas as pd
 import pyarrow
 
 from fst.io.genotypes import Genotypes
-from fst.io.output import check_writable
 from fst.io.sets import read_sets
 from fst.options.cohort import CohortOptions
 from fst.options.sets import ScoreOptions, SetOptions
@@ -49,10 +47,10 @@ class Sources:
             ConditionOptions.taken_from(keywords),
         )
 
-    def read(self, outputs: Sequence[Path], record: Record, threads: int | None = None) -> Inputs:
-        """Also checks that `outputs` can be written without replacing an input."""
-        paths = [*self.cohort.paths(), *self.sets.paths(), *self.scores.paths()]
-        check_writable(outputs, paths)
+    def paths(self) -> list[Path]:
+        return [path for group in vars(self).values() for path in group.paths()]
+
+    def read(self, record: Record, threads: int | None = None) -> Inputs:
         with ThreadPoolExecutor(1) as background:
             score_tables = background.submit(open_scores, self.scores)
             listing, given = read_sets(self.sets), conditioning_names(self.condition)

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from fst.errors import InputError
 from fst.io.sets import read_sets
-from fst.io.variants import Catalog
+from fst.io.variants import Catalog, site_numbers
 from fst.meta.alignment import Alignment, align, leave_out_odd_frequencies
 from fst.meta.consortium import open_studies, shared_traits, study_names
 from fst.meta.identity import first_files, refuse_repeated_studies
@@ -91,7 +91,7 @@ def meta_analyze(
             else None
         )
         del score_tables
-        sites = (pd.factorize(variants.chrom)[0].astype(np.int64) << 40) + variants.pos.to_numpy()
+        chroms = pd.factorize(variants.chrom)[0]
         source = MetaSource(
             opened,
             names,
@@ -99,10 +99,10 @@ def meta_analyze(
             [first_files(trait, alignment.links) for trait in traits],
             alignment.links,
             variants,
-            sites,
+            site_numbers(chroms, variants.pos.to_numpy()),
             groups,
             conditioning,
-            conditional_fits(opened, traits, alignment.links, sites >> 40, named, record),
+            conditional_fits(opened, traits, alignment.links, chroms, named, record),
             bool(set_options.pathways or meta.assume_independent),
         )
         _describe_traits(source, record)

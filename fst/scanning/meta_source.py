@@ -9,7 +9,7 @@ import pandas as pd
 from fst.association.stats import ScoreStats
 from fst.errors import InputError
 from fst.io.study import FIGURES, Part, Study
-from fst.io.variants import variant_keys
+from fst.io.variants import POSITION_BITS, variant_keys
 from fst.meta.alignment import Link
 from fst.meta.consortium import SharedTrait
 from fst.meta.editing import completed, conditioned, selected, variances
@@ -165,7 +165,8 @@ class MetaSource:
             _NO_SHARE, places=places[present], swapped=link.swapped[found], study=study, block=block
         )
         if len(self.conditioning):
-            near = self.conditioning[np.isin(self.sites[self.conditioning] >> 40, self.sites[variants] >> 40)]
+            theirs, ours = (self.sites[rows] >> POSITION_BITS for rows in (self.conditioning, variants))
+            near = self.conditioning[np.isin(theirs, ours)]
             given = link.find(near)[1]
             both = np.union1d(found, given)
             order = np.argsort(link.rows[both], kind="stable")

@@ -8,7 +8,15 @@ import pandas as pd
 from fst.errors import InputError, examples
 from fst.io.sets import Listing
 from fst.io.sets.masks import mask_members
-from fst.io.variants import Catalog, Matches, chromosome_order, match_names, match_spans, variant_keys
+from fst.io.variants import (
+    Catalog,
+    Matches,
+    chromosome_order,
+    match_names,
+    match_spans,
+    site_numbers,
+    variant_keys,
+)
 from fst.scanning.members import Members
 from fst.scanning.record import Record
 
@@ -46,7 +54,7 @@ def plan_sets(listing: Listing, catalog: Catalog, record: Record) -> Plan:
     sorted_chroms = sorted(chroms, key=chromosome_order)
     chrom, pos = pd.Index(sorted_chroms).get_indexer(chroms)[chrom_codes], variants.pos.to_numpy()
     ranks = np.empty(len(variants), np.int64)
-    ranks[np.argsort((chrom.astype(np.int64) << 40) + pos, kind="stable")] = np.arange(len(variants))
+    ranks[np.argsort(site_numbers(chrom, pos), kind="stable")] = np.arange(len(variants))
 
     by_name = not listing.members.empty
     members = (_named if by_name else _in_regions)(listing, catalog, record)

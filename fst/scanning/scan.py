@@ -50,7 +50,7 @@ def scan(
     run = Run(command, [*vars(sources).values(), model, testing], work, out, SUFFIXES, progress)
     run.reads(model_files(model))
     with threadpool_limits(1, "blas"):
-        inputs = sources.read([], run.record, run.threads)
+        inputs = sources.read(run.record, run.threads)
         cohort = with_conditioning(inputs.cohort, inputs.conditioning, inputs.genotypes)
         source = CohortSource(
             inputs.genotypes.reader,

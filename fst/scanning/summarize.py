@@ -57,7 +57,7 @@ def summarize(
     run = Run(command, [*vars(sources).values(), model, summary], work, out, SUFFIXES, progress)
     run.reads(model_files(model))
     with threadpool_limits(1, "blas"):
-        inputs = sources.read([], run.record, run.threads)
+        inputs = sources.read(run.record, run.threads)
         traits, described = _fits(inputs, model, run)
         source = CohortSource(inputs.genotypes.reader, traits, sources.cohort)
         order, segments = _segments(inputs, model, summary)

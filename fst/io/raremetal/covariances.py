@@ -17,10 +17,9 @@ import pysam
 from fst.errors import InputError, examples
 from fst.io.raremetal.files import packing, unpacked
 from fst.io.reopened import Reopened
-from fst.io.variants import chromosomes
+from fst.io.variants import POSITION_BITS, chromosomes
 
 _CELLS_AT_ONCE = 1 << 20
-_POSITION_BITS = 40
 
 
 class CovarianceFile(Reopened):
@@ -51,7 +50,7 @@ class CovarianceFile(Reopened):
         names = chromosomes(pd.Series([name.decode(errors="replace") for name in chroms], dtype="str"))
         merged, self.chroms = pd.factorize(names)
         self._offsets, self.diagonal = np.array(offsets), np.array(diagonal)
-        self.sites = (merged[np.array(codes)] << _POSITION_BITS) + np.array(positions)
+        self.sites = (merged[np.array(codes)] << POSITION_BITS) + np.array(positions)
         self.last_sites = self.sites + np.array(ends) - np.array(positions)  # that each row lists
         if (falling := np.diff(self.sites) < 0).any():
             raise InputError(f"{path} is not sorted by position, at data row {falling.argmax() + 2}")
@@ -59,23 +58,23 @@ class CovarianceFile(Reopened):
 
     def sites_of(self, chrom: pd.Series, positions: np.ndarray) -> np.ndarray:
         """As in `sites`. Negative on a chromosome that the file lacks."""
-        return (self.chroms.get_indexer(chrom).astype(np.int64) << _POSITION_BITS) + positions
+        return (self.chroms.get_indexer(chrom).astype(np.int64) << POSITION_BITS) + positions
 
     def pairs(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For rising rows of one chromosome, each pair of places and its entry. NaN if there is none."""
         first, second = (side.astype(np.int32) for side in np.triu_indices(len(rows)))
         values, sites, remaining = np.full(len(first), np.nan), self.sites[rows], self._remaining[rows]
-        positions = sites & ((1 << _POSITION_BITS) - 1)
+        positions = sites & ((1 << POSITION_BITS) - 1)
         step = max(_CELLS_AT_ONCE // int(rows[-1] - rows[0] + 1), 1)
         for start in range(0, len(rows), step):
             some = slice(start, start + step)
             listed, cells = self._lists(rows[some], int(positions[-1]))
-            keys = (pc.list_parent_indices(listed).to_numpy() << _POSITION_BITS) + self._cast(
+            keys = (pc.list_parent_indices(listed).to_numpy() << POSITION_BITS) + self._cast(
                 listed.flatten(), pa.int64()
             )
             wanted = slice(*first.searchsorted(np.array([start, start + step], np.int32)))
             i, j = first[wanted], second[wanted]
-            sought = ((i - start).astype(np.int64) << _POSITION_BITS) + positions[j]
+            sought = ((i - start).astype(np.int64) << POSITION_BITS) + positions[j]
             found = keys.searchsorted(sought, "right") - remaining[j]
             stored = (found >= 0) & (keys.take(found, mode="clip") == sought)
             shifts = (cells.offsets.to_numpy() - listed.offsets.to_numpy())[i - start]

@@ -16,10 +16,9 @@ from fst.io.raremetal.files import covariance_beside, listed_files
 from fst.io.raremetal.pairing import pair_rows
 from fst.io.raremetal.scores import ScoreFile, read_scores, trait_name
 from fst.io.raremetal.trait import Model, add_binary_figures, describe_model
-from fst.io.study import FIGURES, Part
+from fst.io.study import FIGURES, UNKNOWN_ALLELES, Part
 from fst.options.meta import MetaOptions
 
-_UNKNOWN = (".", "0")
 _NONE = np.empty(0, np.int32)
 Block = tuple[np.ndarray, tuple[np.ndarray, np.ndarray, np.ndarray]]
 Gaps = list[tuple[np.ndarray, np.ndarray]]
@@ -160,8 +159,8 @@ def _figures(scores: ScoreFile, model: Model, options: MetaOptions) -> tuple[np.
         add_binary_figures(figures, variances * model.variance_scale, scores, counts, model)
 
     alt_copies = np.where(counts.minor_is_alt, counts.mac, counts.alleles - counts.mac)
-    unknown = (variants.alt.isin(_UNKNOWN) & (alt_copies > 0)) | (
-        variants.ref.isin(_UNKNOWN) & (alt_copies < counts.alleles)
+    unknown = (variants.alt.isin(UNKNOWN_ALLELES) & (alt_copies > 0)) | (
+        variants.ref.isin(UNKNOWN_ALLELES) & (alt_copies < counts.alleles)
     )
     failures = {
         b"missing_calls": (table.call_rate < options.min_call_rate) | (counts.called == 0),
