@@ -11,6 +11,7 @@ from pyarrow import csv
 
 from fst.errors import InputError
 from fst.io.output import check_writable, drafts
+from fst.prefixes import SCORING, refuse_other_commands
 from scoring.tables import HDF5_KIND, HDF5_SUFFIXES, HDF5_VERSION, Block
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
@@ -18,9 +19,10 @@ _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _FORMULA = r"^([=@\t\r]|[+-].*[^0-9.eE+-])"
 
 
-def check_output(out: str | PathLike[str], *inputs: object) -> Path:
+def check_output(out: str | PathLike[str], *inputs: object, command: str = SCORING) -> Path:
     """Call this before the work. Inputs that are not paths are ignored."""
     check_writable([Path(out)], [Path(source) for source in inputs if isinstance(source, str | PathLike)])
+    refuse_other_commands([Path(out)], command)
     return Path(out)
 
 

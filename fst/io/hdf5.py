@@ -9,20 +9,23 @@ import h5py
 
 from fst import __version__
 from fst.errors import InputError
+from fst.full_disk import failing_afterwards
 from fst.io.output import drafts
 
 
 @contextmanager
 def create_hdf5(path: str | PathLike[str], kind: str, version: int) -> Iterator[h5py.File]:
     """The file appears under its name only once it is whole. `kind` is a noun, such as "summary"."""
-    # Through a Python file, a full disk raises OSError; HDF5's own driver can crash on closing.
-    with (
-        drafts(Path(path)) as (draft,),
-        draft.open("w+b") as stream,
-        h5py.File(stream, "w", libver=("v110", "v110")) as file,
-    ):
-        file.attrs.update(format=f"fst {kind}", format_version=version, written_by=f"fst {__version__}")
-        yield file
+    # HDF5 crashes if a write fails while it closes a dataset or a file. So there is no chunk cache to be
+    # emptied then, and the writes go through a Python file, which can hide a failure until afterwards.
+    with drafts(Path(path)) as (draft,), draft.open("w+b") as stream:
+        file = h5py.File(stream, "w", libver=("v110", "v110"), rdcc_nbytes=0)
+        try:
+            file.attrs.update(format=f"fst {kind}", format_version=version, written_by=f"fst {__version__}")
+            yield file
+        finally:
+            with failing_afterwards(stream):
+                file.close()
 
 
 def open_hdf5(path: str | PathLike[str], kind: str, newest: int, **settings: object) -> h5py.File:

@@ -9,6 +9,8 @@ from tempfile import TemporaryFile
 import pandas as pd
 
 from fst.errors import InputError
+from fst.full_disk import naming_full_disk
+from fst.prefixes import refuse_other_commands
 
 _FORMULA = r"^([=+\-@\t\r])"
 
@@ -16,7 +18,9 @@ _FORMULA = r"^([=+\-@\t\r])"
 def output_paths(prefix: str | os.PathLike[str], *suffixes: str) -> list[Path]:
     if not os.path.basename(prefix).strip("."):  # noqa: PTH119 (a Path forgets a closing slash)
         raise InputError(f"the output prefix must end in a file name, such as {Path(prefix) / 'results'}")
-    return [Path(f"{prefix}{suffix}") for suffix in suffixes]
+    paths = [Path(f"{prefix}{suffix}") for suffix in suffixes]
+    refuse_other_commands(paths)
+    return paths
 
 
 def check_writable(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -47,14 +51,16 @@ def as_tsv(table: pd.DataFrame, users_text: Iterable[str]) -> str:
 @contextmanager
 def drafts(*paths: Path) -> Iterator[list[Path]]:
     """Temporary names to write to, which are renamed in order once all are whole."""
-    temporary = [path.with_name(f".{path.name}.{os.getpid()}.part") for path in paths]
+    temporary = [path.with_name(f".{path.name.lstrip('.')}.{os.getpid()}.part") for path in paths]
     try:
-        yield temporary
-        for draft in temporary:
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())
-        if len(paths) > 1:  # or an earlier run's last file would vouch for a mix of old and new ones
-            paths[-1].unlink(missing_ok=True)
+        with naming_full_disk(*paths):
+            yield temporary
+            for draft in temporary:
+                with draft.open("r+b") as file:
+                    os.fsync(file.fileno())
+        if len(paths) > 1:
+            refuse_other_commands(paths)  # one may have finished since this run began
+            paths[-1].unlink(missing_ok=True)  # or it would vouch for a mix of old and new files
         for draft, path in zip(temporary, paths, strict=True):
             draft.replace(path)
     finally:
