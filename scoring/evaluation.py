@@ -44,7 +44,7 @@ def evaluate(
     """
     paths = output_paths(out, ".png", ".enrichment.tsv", ".metrics.tsv") if out is not None else []
     for path in paths:
-        check_output(path, table, labels)
+        check_output(path, table, labels, command="evaluate")
     names, values, truth = _read(table, label, scores, labels, positive)
     require_both(truth, "the labels")
     if unknown := np.isnan(truth).sum():
