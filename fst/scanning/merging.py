@@ -1,55 +1,61 @@
 """`merge`: joining the chunks of a job array into the files of one run."""
 
 import glob
+import json
 import re
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from fst.errors import InputError, examples
-from fst.io.output import output_paths, write_together
+from fst.io.output import check_writable, drafts, output_paths, write_together
+from fst.scanning.fingerprint import Fingerprint, checksum, differences
+from fst.scanning.journal import JOURNAL_SUFFIX
 from fst.scanning.record import sorted_dropped
-from fst.scanning.run import IDENTITY
+
+_RECEIPT = "For fst merge: "
+_LOG, _DROPPED, _SUMMARY, _PAGE = ".log", ".dropped.tsv", ".h5", ".html"
 
 
-def merge(prefix: str | PathLike[str]) -> pd.DataFrame:
-    """Join what `--chunk i/N` wrote under this prefix, as `fst merge` does, and list the new files."""
-    (base,) = output_paths(prefix, "")
-    chunks, main = _chunks(base)
-    logs = [Path(f"{chunk}.log").read_text() for chunk in chunks]
-    identities = [re.findall(f"^{IDENTITY}(.*)", log, re.MULTILINE) for log in logs]
-    if odd := [
-        chunk for chunk, identity in zip(chunks, identities, strict=True) if identity != identities[0]
-    ]:
-        raise InputError(f"{odd[0]} and {chunks[0]} were run with different inputs or options")
-
-    dropped = pd.concat(
-        pd.read_csv(f"{chunk}.dropped.tsv", sep="\t", dtype=str, na_filter=False, lineterminator="\n")
-        for chunk in chunks
-    )
-    texts = {
-        ".dropped.tsv": sorted_dropped(dropped).to_csv(sep="\t", index=False, lineterminator="\n"),
-        ".log": "\n".join(logs),
-    }
-    tables = [".hit_variants.tsv", ".hit_scores.tsv", ".tsv"] if main == "tsv" else []
-    for suffix in [".studies.tsv", *tables] if tables and "study" in dropped else tables:
-        parts = [Path(f"{chunk}{suffix}").read_bytes().decode().partition("\n") for chunk in chunks]
-        texts[suffix] = f"{parts[0][0]}\n" + "".join(body for _, _, body in parts)
-    written = {Path(f"{base}{suffix}"): text for suffix, text in texts.items()}
-    Path(f"{base}.html").unlink(missing_ok=True)  # an earlier run's
-    write_together(written)
-    paths = list(written)
-    if main == "h5":
-        from fst.io.summary import join_summaries
-
-        paths.append(Path(f"{base}.h5"))
-        join_summaries([Path(f"{chunk}.h5") for chunk in chunks], paths[-1])
-    return pd.DataFrame({"path": list(map(str, paths)), "chunks": len(chunks)})
+class _Chunk(NamedTuple):
+    prefix: str
+    log: str
+    fingerprint: Fingerprint
+    suffixes: list[str]  # of its other files, the main one last
 
 
-def _chunks(base: Path) -> tuple[list[Path], str]:
-    """The chunks' prefixes in order, and the extension of their main file."""
+def add_receipt(part: str, outputs: Mapping[str, Path], fingerprint: Fingerprint) -> None:
+    """End a finished chunk's log with a line that says what it read and wrote."""
+    checksums = {suffix: checksum(path) for suffix, path in outputs.items() if suffix not in (_LOG, _PAGE)}
+    receipt = json.dumps({"part": part, "checksums": checksums, "fingerprint": vars(fingerprint)})
+    write_together({outputs[_LOG]: outputs[_LOG].read_bytes() + f"{_RECEIPT}{receipt}\n".encode()})
+
+
+def merge(prefix: str | PathLike[str], *, ignore_times: bool = False) -> pd.DataFrame:
+    """Join what `--chunk i/N` wrote under this prefix, as `fst merge` does, and list the new files.
+
+    `ignore_times` is for chunks that each had their own copy of an input too large to be compared.
+    """
+    base = Path(prefix)
+    chunks = [_finished_chunk(base, part) for part in _parts(base)]
+    for chunk in chunks[1:]:
+        _refuse_differences(chunks[0], chunk, ignore_times)
+    suffixes = [_LOG, *chunks[0].suffixes]
+    outputs = output_paths(prefix, *suffixes)
+    check_writable(outputs, [])
+    with drafts(*outputs) as temporary:
+        for suffix, draft in zip(suffixes, temporary, strict=True):
+            _join(chunks, suffix, draft)
+        if _SUMMARY not in suffixes:
+            Path(f"{base}{_PAGE}").unlink(missing_ok=True)  # an earlier run's
+    return pd.DataFrame({"path": list(map(str, outputs)), "chunks": len(chunks)})
+
+
+def _parts(base: Path) -> list[str]:
+    """What each chunk adds to the prefix, in order."""
     pattern = re.compile(re.escape(base.name) + r"\.(\d+)of(\d+)\.(tsv|h5)")
     found = [
         m
@@ -61,9 +67,66 @@ def _chunks(base: Path) -> tuple[list[Path], str]:
     if len(kinds := {(int(match[2]), match[3]) for match in found}) > 1:
         runs = examples(f"{count} chunks ending in .{extension}" for count, extension in sorted(kinds))
         raise InputError(f"the chunks of {base} are of several runs: {runs}")
-    count, extension = kinds.pop()
-    if absent := sorted(set(range(1, count + 1)) - {int(match[1]) for match in found}):
+    count, _ = kinds.pop()
+    parts = {number: f".{number}of{count}" for number in range(1, count + 1)}
+    written = {int(match[1]) for match in found}
+    if unfinished := [
+        f"{number}/{count}"
+        for number, part in parts.items()
+        if number not in written or Path(f"{base}{part}{JOURNAL_SUFFIX}").exists()
+    ]:
+        raise InputError(f"these chunks of {base} have not finished: {examples(unfinished, 20)}")
+    return list(parts.values())
+
+
+def _finished_chunk(base: Path, part: str) -> _Chunk:
+    """Refuses one whose files are not, byte for byte, those that it wrote."""
+    prefix = f"{base}{part}"
+
+    def damaged(suffix: str) -> InputError:
+        return InputError(f"{prefix}{suffix} is missing, cut short or changed; run that chunk again")
+
+    try:
+        log, _, last_line = Path(prefix + _LOG).read_bytes().decode().rpartition(_RECEIPT)
+        receipt = json.loads(last_line)
+        written_as, checksums = receipt["part"], receipt["checksums"]
+        fingerprint = Fingerprint(**receipt["fingerprint"])
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        raise damaged(_LOG) from None
+    if written_as != part:
+        raise InputError(f"the files of {prefix} are those of {base}{written_as}; run that chunk again")
+    for suffix, expected in checksums.items():
+        if not (path := Path(prefix + suffix)).is_file() or checksum(path) != expected:
+            raise damaged(suffix)
+    return _Chunk(prefix, log, fingerprint, list(checksums))
+
+
+def _refuse_differences(first: _Chunk, other: _Chunk, ignore_times: bool) -> None:
+    both = f"{other.prefix} and {first.prefix}"
+    if changed := differences(first.fingerprint.parts, other.fingerprint.parts):
+        raise InputError(f"{both} were run with different inputs or options: {changed}")
+    if not ignore_times and (changed := differences(first.fingerprint.stamps, other.fingerprint.stamps)):
         raise InputError(
-            f"these chunks of {base} have not finished: {examples((f'{i}/{count}' for i in absent), 20)}"
+            f"{both} differ in {changed}, so an input may have changed between them. "
+            "If they read copies of the same files, give --ignore-times"
         )
-    return [Path(f"{base}.{i}of{count}") for i in range(1, count + 1)], extension
+
+
+def _join(chunks: list[_Chunk], suffix: str, out: Path) -> None:
+    paths = [Path(chunk.prefix + suffix) for chunk in chunks]
+    if suffix == _SUMMARY:
+        from fst.io.summary import join_summaries
+
+        join_summaries(paths, out)
+    elif suffix == _LOG:
+        out.write_bytes("\n".join(chunk.log for chunk in chunks).encode())
+    elif suffix == _DROPPED:
+        dropped = pd.concat(
+            pd.read_csv(path, sep="\t", dtype=str, na_filter=False, lineterminator="\n") for path in paths
+        )
+        sorted_dropped(dropped).to_csv(out, sep="\t", index=False, lineterminator="\n")
+    else:
+        with out.open("wb") as file:
+            for path in paths:
+                header, newline, rows = path.read_bytes().partition(b"\n")
+                file.write(header + newline + rows if path == paths[0] else rows)

@@ -21,13 +21,13 @@ from fst.errors import InputError
 from fst.io.output import check_writable, output_paths
 from fst.options.group import Group
 from fst.options.work import WorkOptions, thread_count
+from fst.prefixes import refuse_other_commands
 from fst.scanning.fingerprint import Fingerprint
-from fst.scanning.journal import open_journal
+from fst.scanning.journal import JOURNAL_SUFFIX, open_journal
+from fst.scanning.merging import add_receipt
 from fst.scanning.pool import Job, map_threaded
 from fst.scanning.record import Record
 
-IDENTITY = "Fingerprint of inputs and options: "
-_JOURNAL = ".unfinished"
 _OVERHEAD = 50  # of a job, in variants
 _LARGE = 3  # times the mean size
 
@@ -49,8 +49,7 @@ class Run:
         self._inputs: list[Path] = []
         self._merged = output_paths(out, *suffixes) if out is not None and work.chunk else []
         if out is not None:
-            part = work.chunk_suffix()
-            *paths, self._journal = output_paths(out, *(part + suffix for suffix in (*suffixes, _JOURNAL)))
+            *paths, self._journal = output_paths(f"{out}{work.chunk_suffix()}", *suffixes, JOURNAL_SUFFIX)
             self.outputs = dict(zip(suffixes, paths, strict=True))
         libraries = (f"{m.__name__} {m.__version__}" for m in (np, scipy, numba, pd, pyarrow, pgenlib))
         self.record.detail(f"fst {__version__}; Python {platform.python_version()}, {', '.join(libraries)}")
@@ -79,12 +78,14 @@ class Run:
         self.record.detail(f"Inputs: {', '.join(map(str, self._inputs))}")
         share, identity = self._share(sizes), {}
         if self._journal:
-            fingerprint = Fingerprint.of(self._groups, self._inputs, state)
+            fingerprint = Fingerprint.of(self._groups, self._inputs, state, bool(self._work.chunk))
             identity = fingerprint.parts | fingerprint.stamps
-            self.record.detail(IDENTITY + fingerprint.digest())
-        with open_journal(self._journal, identity, self._work.resume) as journal:
+            self.record.detail(f"Fingerprint of inputs and options: {fingerprint.digest()}")
+        with open_journal(
+            self._journal, identity, resume=self._work.resume, restart="give --no-resume"
+        ) as journal:
             for path in self.outputs.values():  # a killed run's drafts; the journal's lock makes this safe
-                for draft in path.parent.glob(f".{glob.escape(path.name)}.*.part"):
+                for draft in path.parent.glob(f".{glob.escape(path.name.lstrip('.'))}.*.part"):
                     draft.unlink()
             if finished := journal.finished():
                 self.record.info(f"Resuming: {len(finished):,} of {len(share):,} are done.")
@@ -96,7 +97,10 @@ class Run:
             ):
                 journal.add(number, outcome)
             journal.save()
+            refuse_other_commands(list(self.outputs.values()))  # before an earlier run's page is removed
             yield share, journal.outcomes()
+            if self._journal and self._work.chunk:
+                add_receipt(self._work.chunk_suffix(), self.outputs, fingerprint)
 
     def log(self, remark: str = "") -> str:
         self.record.info(f"{remark}Finished in {time.perf_counter() - self._started:.1f} s.")
