@@ -60,9 +60,14 @@ def meta(studies: Studies, out: Out, **options: Any) -> None:
     _wrote(out, ".tsv", options)
 
 
-def merge(prefix: Annotated[str, typer.Argument(metavar="PREFIX", help="The chunks' --out.")]) -> None:
+def merge(
+    prefix: Annotated[str, typer.Argument(metavar="PREFIX", help="The chunks' --out.")],
+    ignore_times: Annotated[
+        bool, typer.Option("--ignore-times", help="The chunks read copies of the same large inputs.")
+    ] = False,
+) -> None:
     """Join the chunks of a job array."""
-    print(f"Wrote {', '.join(fst.merge(prefix).path)}", file=sys.stderr)
+    print(f"Wrote {', '.join(fst.merge(prefix, ignore_times=ignore_times).path)}", file=sys.stderr)
 
 
 def _wrote(out: str, main: str, options: dict[str, Any]) -> None:
