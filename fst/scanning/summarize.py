@@ -9,7 +9,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from fst.errors import InputError, examples
-from fst.io.output import write_together
+from fst.io.output import drafts, write_together
 from fst.io.study import StudyTrait
 from fst.io.summary import CHUNK_KIND, KIND, write_summary
 from fst.io.variants import variant_keys
@@ -69,7 +69,8 @@ def summarize(
         sizes = [segment.stop - segment.start + len(segment.partners) for segment in segments]
         with (
             run.done(summarizer, segments, sizes, "Summarising sets", state) as (share, outcomes),
-            write_summary(run.outputs[".h5"], CHUNK_KIND if work.chunk else KIND) as writer,
+            drafts(*run.outputs.values()) as (dropped_draft, log_draft, summary_draft),
+            write_summary(summary_draft, CHUNK_KIND if work.chunk else KIND) as writer,
         ):
             segments = segments[share.start : share.stop]
             writer.describe(described)
@@ -80,7 +81,7 @@ def summarize(
                     if not fit.conditioned:
                         _record_failures(rows["failure"], variants, segment.start, fit.name, run.record)
             dropped = table_text(run.record.report_dropped(warn=False), "")
-            write_together({run.outputs[".dropped.tsv"]: dropped, run.outputs[".log"]: run.log()})
+            write_together({dropped_draft: dropped, log_draft: run.log()})
     table = pd.DataFrame(described).rename(columns={"name": "trait"})
     return table.assign(variants=len(order), path=str(run.outputs[".h5"]))
 
