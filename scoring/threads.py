@@ -35,5 +35,9 @@ class Workers:
 def workers(threads: int | None) -> Iterator[Workers]:
     """Each thread holds a block, so the default stops at 8 of the available cores."""
     threads = min(thread_count(None), 8) if threads is None else thread_count(threads)
-    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-        yield Workers(pool, threads)
+    pool = ThreadPoolExecutor(threads)
+    try:
+        with threadpool_limits(1):
+            yield Workers(pool, threads)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # so that Ctrl-C leaves time to remove a draft

@@ -4,9 +4,11 @@ import atexit
 import gc
 import logging
 import os
+import signal
 import sys
+import threading
 from importlib.metadata import entry_points
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -15,6 +17,9 @@ from fst.cli.association import merge, meta, summarize, test
 from fst.cli.export import export
 from fst.cli.report import prioritize, report
 from fst.errors import InputError
+
+_INTERRUPTED = 128 + signal.SIGINT
+_SECONDS_TO_TIDY_UP = 1.0
 
 
 def _print_version(wanted: bool) -> None:
@@ -56,6 +61,15 @@ class _Terminal(logging.Handler):
         print(record.getMessage(), file=sys.stderr)
 
 
+def _interrupt(*_: object) -> NoReturn:
+    """Threads cannot be stopped, and Python would wait for them. A kill at any moment can be resumed."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    deadline = threading.Timer(_SECONDS_TO_TIDY_UP, os._exit, [_INTERRUPTED])
+    deadline.daemon = True
+    deadline.start()
+    raise KeyboardInterrupt
+
+
 def main() -> None:
     # Sets run on threads of our own, so BLAS need not start any. Collections during imports, and the
     # one at exit, would take a tenth of a short run.
@@ -65,9 +79,13 @@ def main() -> None:
     logger = logging.getLogger("fst")
     logger.setLevel(logging.INFO)
     logger.addHandler(_Terminal())
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
+        signal.signal(signal.SIGINT, _interrupt)
     try:
         build_app()(prog_name="fst")
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
     except MemoryError:
         sys.exit("Error: out of memory; repeat the command with fewer --threads, or with more memory")

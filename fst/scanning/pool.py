@@ -29,4 +29,4 @@ def map_threaded(
         for future in with_progress(as_completed(futures), progress, len(jobs)):
             yield futures.pop(future), future.result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for a long job

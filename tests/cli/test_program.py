@@ -44,6 +44,22 @@ def test_bad_input_gets_one_line_and_no_traceback(tmp_path, study):
     assert done.stderr == f"Error: {tmp_path}/pheno.tsv has no column 'LDLC'; did you mean 'LDL'?\n"
 
 
+def test_ctrl_c_ends_the_program_though_a_thread_never_does():
+    code = """
+import signal, threading, fst
+from concurrent.futures import ThreadPoolExecutor
+def endless(*arguments, **options):
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(threading.Event().wait)
+        signal.raise_signal(signal.SIGINT)
+fst.merge = endless
+signal.signal(signal.SIGINT, signal.default_int_handler)
+import fst.__main__
+"""
+    done = run("merge", "out", code=code, timeout=120)
+    assert (done.returncode, done.stderr) == (130, "")
+
+
 def test_the_demo_finds_a_planted_gene_and_prints_a_command_that_works(tmp_path):
     lines = run("demo", tmp_path).stdout.splitlines()
     top = next(line for line in lines if "GENE" in line).split()
@@ -84,12 +100,8 @@ def test_the_simulation_commands_chain(tmp_path):
         "pheno": tmp_path / "study1.pheno.tsv",
         "sets": tmp_path / "sets.tsv",
     }
-    shared = [*flags(files), "--covariates", "age,sex", "--tests", "skato", "--out", tmp_path / "out"]
-    assert (
-        "binary:0.2 skato"
-        in run("simulate", "null", *shared, "--traits", "binary:0.2", "--replicates", 400).stdout
-    )
-    assert "80% power" in run("simulate", "power", *shared, "--samples", "500,1200", "--replicates", 8).stdout
-    assert run("simulate", "power", *shared, "--effect", "big").stderr.startswith(
-        "Error: --effect takes numbers"
-    )
+    shared = [*flags(files), "--covariates", "age,sex", "--tests", "skato", "--out"]
+    level, power = ["null", *shared, tmp_path / "level"], ["power", *shared, tmp_path / "power"]
+    assert "binary:0.2 skato" in run("simulate", *level, "--traits", "binary:0.2", "--replicates", 400).stdout
+    assert "80% power" in run("simulate", *power, "--samples", "500,1200", "--replicates", 8).stdout
+    assert run("simulate", *power, "--effect", "big").stderr.startswith("Error: --effect takes numbers")
