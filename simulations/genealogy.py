@@ -1,11 +1,19 @@
 """Rare variants from a coalescent with recent growth, so that they have a real spectrum and real LD."""
 
-import msprime
 import numpy as np
-import tskit
 from scipy import sparse
 
+from fst.errors import InputError
 from fst.scanning.pool import with_progress
+
+try:
+    import msprime
+    import tskit
+except ModuleNotFoundError:
+    raise InputError(
+        "simulating genotypes needs msprime, unlike a simulation on your own --genotypes. Install it with "
+        "pip install msprime, which on Linux aarch64 needs a C compiler and the GSL library"
+    ) from None
 
 _GROWTH, _GROWTH_GENERATIONS, _ANCESTRAL_SIZE = 0.019, 250, 10_000
 _SPLIT_GENERATIONS = 200
