@@ -10,8 +10,8 @@ import pandas as pd
 from scipy import sparse
 
 from fst.errors import InputError, require_choice
+from fst.full_disk import naming_full_disk
 from simulations.annotations import simulate_annotations
-from simulations.genealogy import simulate_genes
 from simulations.traits import TraitKind
 
 _LIMITS = {"samples": (50, 2_000_000), "genes": (1, 30_000), "tissues": (1, 1000), "populations": (1, 20)}
@@ -65,6 +65,8 @@ def simulate_cohort(
 
     The traits are LDL, HDL, CHOL, the skewed TG, and the binary T2D. Each has its own causal genes.
     """
+    from simulations.genealogy import simulate_genes  # msprime is not installed everywhere
+
     shape = _shape(preset, samples, studies, genes, tissues, populations)
     kinds = dict.fromkeys(["LDL", "HDL", "CHOL"], "normal") | {"TG": "skewed", "T2D": f"binary:{case_share}"}
     trait_kinds = {name: TraitKind.parse(kind) for name, kind in kinds.items()}
@@ -104,7 +106,8 @@ def simulate_cohort(
     if out is not None:
         from simulations.files import write_cohort
 
-        write_cohort(cohort, Path(out))
+        with naming_full_disk(Path(out)):
+            write_cohort(cohort, Path(out))
     return cohort
 
 

@@ -85,7 +85,7 @@ def simulate_null(
         body = found[unscreened].assign(trials=run.unscreened * sets)
         tail = found[found.log_p <= math.log(run.level)].assign(trials=run.phenotypes * sets)
         write_together({outputs[1]: qq_figure(body, tail, run.level), outputs[2]: as_tsv(table, [])})
-        outputs[0].unlink()
+        outputs[0].unlink(missing_ok=True)
     return table
 
 

@@ -149,7 +149,7 @@ def simulate_power(
             as_tsv(table, []),
         )
         write_together(dict(zip(outputs[1:], contents, strict=True)))
-        outputs[0].unlink()
+        outputs[0].unlink(missing_ok=True)
     return table
 
 

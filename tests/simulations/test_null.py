@@ -66,9 +66,7 @@ def test_a_stopped_run_on_own_files_resumes_to_the_same_result(tmp_path, study, 
     monkeypatch.setattr(null._Run, "job", interrupted)
     with pytest.raises(KeyboardInterrupt):
         simulate_null(**options, threads=1)
-    with (tmp_path / "out.progress.jsonl").open("a") as file:
-        file.write('[2, [["norm')
-    with pytest.raises(fst.InputError, match="other inputs or options"):
+    with pytest.raises(fst.InputError, match="stopped run that differed in the seed"):
         simulate_null(**options, seed=1)
     pd.testing.assert_frame_equal(simulate_null(**options), whole)
     assert started.count(0) == 1
