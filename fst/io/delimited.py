@@ -1,39 +1,26 @@
-"""Delimited text, as people save it, to Arrow tables."""
+"""Delimited text, as people save it, to Arrow tables. No line below the header is lost."""
 
-import csv
-import io
-import lzma
 import re
-import zipfile
-import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from itertools import islice, pairwise
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
-from typing import IO
 
 import pyarrow as pa
-from pyarrow import csv as arrow_csv
+from pyarrow import csv
 
 from fst.errors import InputError, examples
-from fst.io.bgzf import require_whole
+from fst.io.layout import MOST_TITLE_LINES, SPACES, cells, find_layout, plain_name, with_sound_quotes
+from fst.io.numbers import decimal_marks, doubtful_columns
+from fst.io.text import PADDING, count_in, text_chunks, unreadable
 
 MISSING = ["", ".", "NA", "N/A", "#N/A", "NaN", "nan", "NULL"]
-_SEPARATORS = ("\t", ",", ";", "|", " ")
-_CODECS = {".gz": "gzip", ".bgz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-_MOST_TITLE_LINES = 60
-_PREAMBLE = re.compile(r"#|track \w+=|browser (position|hide|pack|dense|full) ")  # above a BED file's rows
-_LINE = re.compile(rb"[^\r\n]+")
+_SAMPLE_LINES = 2 * MOST_TITLE_LINES
+_REMARK = re.compile(r"#\s|track \w+=|browser (position|hide|pack|dense|full) ")  # as above a BED file's rows
+_UNEVEN_SPACES = (b"\t", b"  ", b" \n", b"\n ", b" \r", b"\r ")
+_LINE = re.compile(rb"([^\r\n]+)[\r\n]*")
 
-
-def plain_name(name: str) -> str:
-    """A column name without case, padding or the # that starts some headers."""
-    return name.strip().lstrip("#").strip().casefold()
-
-
-def unreadable(path: Path, error: Exception) -> InputError:
-    cause = getattr(error, "strerror", None) or f"{error}".partition("\n")[0]
-    return InputError(f"cannot read {path}: {cause}")
+Headerless = Callable[[int], Sequence[str] | None]
 
 
 def read_delimited(
@@ -41,165 +28,137 @@ def read_delimited(
     is_header: Callable[[set[str]], bool],
     text_columns: Collection[str],
     expected: str,
-    headerless: Callable[[int], Sequence[str] | None] | None,
+    headerless: Headerless | None,
     is_wanted: Callable[[str], bool],
     size: int | None,
-) -> Iterator[tuple[pa.Table, str]]:
-    """The rows in each `size` bytes of text, or in all of it, and the separator. See `Table.read`."""
-    chunks = whole_lines(path, size)
-    data, lines = _head(chunks, path)
-    if not lines:
-        raise InputError(f"{path} is empty")
-    first = next((line for line in lines if not _PREAMBLE.match(line[2])), lines[0])
-    if found := _find_header(lines, is_header):
-        start, separator, names = found
-    elif headerless and (default := headerless(len(_cells(first[2], _separator_of(first[2]))))):
-        start, separator, names = first[0], _separator_of(first[2]), list(default)
-    else:
-        raise InputError(f"{path} needs a header with {expected}; it starts {examples([lines[0][2]])}")
-
-    names = [name.strip() for name in names]
+) -> Iterator[tuple[pa.Table, str, str]]:
+    """The rows in each `size` bytes, or in all, with the separator and decimal marks. See `Table.read`."""
+    chunks = text_chunks(path, size)
+    data, starts, lines = _head(chunks, path)
+    separator, names, first = _columns(path, lines, is_header, expected, headerless)
+    sample = [cells(line, separator) for line in lines[first:] if not line.startswith("#")]
+    marks = decimal_marks(sample)
+    doubtful = doubtful_columns(sample, marks, separator)
+    as_text = {
+        i for i, name in enumerate(names) if plain_name(name) in text_columns or (name and i in doubtful)
+    }
     kept = [i for i, name in enumerate(names) if is_wanted(name)] or range(len(names))
-    keys = [str(i) for i in range(len(names))]  # the real names may repeat
-    conversion = arrow_csv.ConvertOptions(
-        include_columns=[keys[i] for i in kept],
-        column_types={keys[i]: pa.string() for i in kept if plain_name(names[i]) in text_columns},
-        null_values=MISSING,
-        true_values=[],
-        false_values=[],
-    )
+    start = starts[first]
     while data:
-        text, data = _arrow_text(data, start, separator), b""  # frees the original before parsing
-        table = _parse(path, text, separator, keys, conversion)
-        yield table.rename_columns([names[i] for i in kept]), separator
+        table = parse_rows(path, data, separator, len(names), kept, as_text, start)
+        yield table.rename_columns([names[i] for i in kept]), separator, marks
         data, start = next(chunks, b""), 0
 
 
-@contextmanager
-def _unpacked(path: Path) -> Iterator[IO[bytes]]:
-    """A file's content, unpacked as its extension says."""
-    suffix = path.suffix.lower()
-    with path.open("rb") as packed:
-        if suffix == ".xz":
-            yield lzma.open(packed)  # noqa: SIM115 (closed with the file)
-        elif suffix == ".zip":
-            archive = zipfile.ZipFile(packed)
-            if len(archive.namelist()) != 1:
-                raise InputError(f"{path} must hold exactly one file")
-            yield archive.open(archive.namelist()[0])
-        else:
-            yield pa.CompressedInputStream(packed, _CODECS[suffix]) if suffix in _CODECS else packed
-
-
-def whole_lines(path: Path, size: int | None) -> Iterator[bytes]:
-    """The content in pieces of about `size` bytes, each ending with a line."""
-    require_whole(path)
-    try:
-        with _unpacked(path) as stream:
-            rest = b""
-            while size and (data := stream.read(size)):
-                if end := (data.rfind(b"\n") + 1) or (data.rfind(b"\r") + 1):
-                    yield rest + memoryview(data)[:end]
-                    rest = b""
-                rest += data[end:]
-            yield rest + stream.read()
-    except (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
-        raise unreadable(path, error) from None
-
-
-def _head(chunks: Iterator[bytes], path: Path) -> tuple[bytes, list[tuple[int, int, str]]]:
-    """Enough of the text to hold the header, and its first lines."""
-    data, lines = b"", []
+def _head(chunks: Iterator[bytes], path: Path) -> tuple[bytes, list[int], list[str]]:
+    """Text enough for a header, with its first lines that are neither blank nor ## and where each starts."""
+    data, found = b"", []
     for chunk in chunks:
         data += chunk
-        if len(lines := list(islice(_lines(data, path), _MOST_TITLE_LINES))) == _MOST_TITLE_LINES:
+        filled = (line for line in _LINE.finditer(data) if line[1].strip(PADDING.encode()))
+        found = list(islice((line for line in filled if not line[1].startswith(b"##")), _SAMPLE_LINES))
+        if len(found) == _SAMPLE_LINES:
             break
-    return data, lines
+    if not found:
+        raise InputError(f"{path} is empty")
+    return data, [*(line.start() for line in found), len(data)], [line[1].decode() for line in found]
 
 
-def _arrow_text(data: bytes, start: int, separator: str) -> pa.Buffer:
-    """A copy in Arrow's memory.
+def _columns(
+    path: Path,
+    lines: list[str],
+    is_header: Callable[[set[str]], bool],
+    expected: str,
+    headerless: Headerless | None,
+) -> tuple[str, Sequence[str], int]:
+    """The separator, the names, and which of the lines is the first row."""
+    rows = [line for line in lines if not line.startswith("#") and not _REMARK.match(line)] or lines
+    plain, _ = find_layout(rows)
+    width = len(cells(rows[0], plain))
+    default = headerless(width) if headerless else None
+    separator, header = find_layout(lines, is_header)
+    if header is not None:
+        names = [name.strip() for name in cells(lines[header], separator)]
+        shapes = {_shape(line, plain) for line in lines[header + 1 :]}
+        above = [line for line in lines[:header] if line in rows and _shape(line, plain) in shapes - {""}]
+        # A note such as "duplicate sample" holds a column's name, but follows an ID.
+        has_id = re.search(r"\d", names[0]) and not is_header({plain_name(names[0])})
+        if not above and not (default and has_id and _shape(lines[header], plain) in shapes):
+            return separator, names, header + 1
+        if not default:
+            raise InputError(f"{path} has a row above its header: {examples(above[:1])}")
+    if not default:
+        raise InputError(f"{path} needs a header with {expected}; it starts {examples(lines[:1])}")
+    is_row = [not _REMARK.match(line) and len(cells(line, plain)) == width for line in lines]
+    return plain, default, is_row.index(True) if any(is_row) else 0
 
-    Arrow's threads may outlive a read, and abort the program if they free a Python object while it exits.
-    """
-    body = memoryview(data)[start:]
-    if separator == " " and any(run in data for run in (b"\t", b"  ", b" \n", b"\n ", b" \r", b"\r ")):
-        body = memoryview(b"\n".join(b" ".join(line.split()) for line in data[start:].splitlines()))
+
+def _shape(line: str, separator: str) -> str:
+    """Which cells have a digit. Empty for a lone cell among empty ones, as a spreadsheet saves a title."""
+    found = cells(line, separator)
+    is_title = len(found) > 1 and not any(found[1:])
+    return "" if is_title else "".join("1" if re.search(r"\d", cell) else "a" for cell in found)
+
+
+def parse_rows(
+    path: Path,
+    data: bytes,
+    separator: str,
+    width: int,
+    kept: Sequence[int],
+    as_text: Collection[int],
+    start: int = 0,
+) -> pa.Table:
+    """The `kept` columns, named by their numbers, of the lines from byte `start` on."""
+    uneven: list[str] = []
+
+    def on_uneven_row(row: csv.InvalidRow) -> str:
+        if row.text.startswith(("#", '"#')) or not row.text.strip(PADDING):
+            return "skip"
+        uneven.append(f"{row.actual_columns} fields where {width} are expected: {examples([row.text])}")
+        return "error"
+
+    def read(text: pa.Buffer, handler: Callable[[csv.InvalidRow], str] | None) -> pa.Table:
+        keys = list(map(str, range(width)))  # the real names may repeat
+        return csv.read_csv(
+            text,
+            # The handler is a Python object, which Arrow's threads must not hold.
+            csv.ReadOptions(column_names=keys, block_size=1 << 22, use_threads=handler is None),
+            csv.ParseOptions(delimiter=separator, invalid_row_handler=handler),
+            csv.ConvertOptions(
+                check_utf8=False,
+                include_columns=[keys[i] for i in kept],
+                column_types={keys[i]: pa.string() for i in kept if i in as_text},
+                null_values=MISSING,
+                true_values=[],
+                false_values=[],
+            ),
+        )
+
+    if separator == SPACES and (data.startswith(b" ", start) or any(run in data for run in _UNEVEN_SPACES)):
+        data, start = b"\n".join(b" ".join(line.split()) for line in data[start:].splitlines()), 0
+    text, has_quotes = _in_arrow(memoryview(data)[start:]), data.find(b'"', start) >= 0
+    with suppress(pa.ArrowInvalid):
+        table = read(text, None)
+        lines = count_in(text, "\n") - data.endswith(b"\n") if has_quotes else len(table)
+        if len(table) == lines and not (has_quotes and _keeps_quotes(table)):
+            return table
+    if has_quotes:
+        text = _in_arrow(with_sound_quotes(data[start:].decode(), separator, width).encode())
+    try:
+        return read(text, on_uneven_row)
+    except pa.ArrowInvalid as error:
+        raise unreadable(path, ValueError(f"a line has {uneven[0]}") if uneven else error) from None
+
+
+def _in_arrow(body: bytes | memoryview) -> pa.Buffer:
+    """Arrow's threads may outlive a read, and abort a program that exits as they free a Python object."""
     text = pa.allocate_buffer(len(body) + 1)
     with memoryview(text).cast("B") as view:
         view[:-1], view[-1] = body, ord("\n")
     return text
 
 
-def _parse(
-    path: Path, text: pa.Buffer, separator: str, keys: list[str], conversion: arrow_csv.ConvertOptions
-) -> pa.Table:
-    """Uneven rows get a second read, without threads because their handler is a Python object."""
-    uneven: list[str] = []
-
-    def on_uneven_row(row: arrow_csv.InvalidRow) -> str:
-        if row.text.startswith("#") or not row.text.strip(" \t,;\x1a"):
-            return "skip"
-        uneven.append(f"{row.actual_columns} fields where {len(keys)} are expected: {examples([row.text])}")
-        return "error"
-
-    def read(handler: Callable[[arrow_csv.InvalidRow], str] | None) -> pa.Table:
-        return arrow_csv.read_csv(
-            text,
-            arrow_csv.ReadOptions(column_names=keys, block_size=1 << 22, use_threads=handler is None),
-            arrow_csv.ParseOptions(delimiter=separator, invalid_row_handler=handler),
-            conversion,
-        )
-
-    with suppress(pa.ArrowInvalid):
-        return read(None)
-    try:
-        return read(on_uneven_row)
-    except pa.ArrowInvalid as error:
-        raise unreadable(path, ValueError(f"a line has {uneven[0]}") if uneven else error) from None
-
-
-def _lines(data: bytes, path: Path) -> Iterator[tuple[int, int, str]]:
-    """The start, end and text of each line that is neither blank nor ## metadata."""
-    for match in _LINE.finditer(data):
-        if not match[0].startswith(b"##"):
-            try:
-                text = match[0].decode("utf-8-sig")
-            except UnicodeDecodeError:
-                raise InputError(
-                    f"{path} is not UTF-8 text; save it as UTF-8, separated by tabs or commas"
-                ) from None
-            if text.strip(" \t,;"):
-                yield match.start(), match.end(), text
-
-
-def _find_header(
-    lines: list[tuple[int, int, str]], is_header: Callable[[set[str]], bool]
-) -> tuple[int, str, list[str]] | None:
-    """Where the data start, the separator and the names."""
-    best, found = (False, False), None
-    for (_, end, text), (_, _, following) in pairwise([*lines, lines[-1]]):
-        for separator in _SEPARATORS:
-            names = _cells(text, separator)
-            if is_header({plain_name(name) for name in names}):
-                # A title may use a column's name too, but seldom has the table's shape and separator.
-                merit = (len(_cells(following, separator)) == len(names), separator != " ")
-                if found is None or merit > best:
-                    best, found = merit, (end, separator, names)
-                if all(merit):
-                    return found
-    return found
-
-
-def _separator_of(line: str) -> str:
-    """Of a table without a header."""
-    if (count := len(line.split())) > 1:
-        return "\t" if line.count("\t") == count - 1 else " "
-    return next((mark for mark in ";," if mark in line), "\t")
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    line = " ".join(line.split()) if separator == " " else line
-    if '"' not in line or len(line) > csv.field_size_limit():
-        return line.split(separator)
-    return next(csv.reader(io.StringIO(line), delimiter=separator, skipinitialspace=True))
+def _keeps_quotes(table: pa.Table) -> bool:
+    texts = (part for column in table.columns if column.type == pa.string() for part in column.chunks)
+    return any(count_in(part.buffers()[2], '"') for part in texts)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fst.errors import InputError, examples
-from fst.io.delimited import plain_name
+from fst.io.layout import plain_name
 from fst.io.table import Table
 from fst.io.variants import chromosomes, variant_table
 from fst.options.group import Source
@@ -37,7 +37,7 @@ _SITE = (
     r"^(?P<chrom>[^:_]+)[:_](?P<pos>[0-9]{1,12})"
     r"(?:[:_](?P<ref>[ACGTacgt]+)[:_/](?P<alt>[ACGTacgt]+))?(?:[:_].*)?$"
 )
-_DEEPEST = 308.0
+_DEEPEST, _BATCH_BYTES = 308.0, 1 << 25
 
 Chooser = Callable[[pd.DataFrame], np.ndarray]
 
@@ -63,7 +63,7 @@ class Gwas:
         """
         self.counts = Counter()
         pieces = [
-            self._chosen(table, choose) for table in self._batches(self.columns.values(), 1 << 25, deep)
+            self._chosen(table, choose) for table in self._batches(self.columns.values(), _BATCH_BYTES, deep)
         ]
         return pd.concat(pieces, ignore_index=True)
 
@@ -217,7 +217,7 @@ def _given(columns: Sequence[str]) -> dict[str, str]:
 
 
 def _site_parts(names: pd.Series) -> pd.DataFrame:
-    parts = pc.extract_regex(pa.chunked_array([pa.array(names)]), _SITE)
+    parts = pc.extract_regex(pa.chunked_array([pa.array(names)], pa.large_string()), _SITE)
     return pa.table(parts.flatten(), ["chrom", "pos", "ref", "alt"]).to_pandas()
 
 

@@ -1,9 +1,8 @@
 """The relatedness files of SAIGE, GCTA, KING and PLINK 2, on the scale of a relationship matrix."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
@@ -13,17 +12,18 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from fst.errors import InputError, examples
-from fst.io.delimited import unreadable
-from fst.io.samples import Samples
+from fst.io.layout import find_layout
+from fst.io.lines import row_numbers, text_lines, wide_rows
+from fst.io.samples import Samples, read_sample_list
 from fst.io.table import Table
-from fst.io.wide import as_numbers, text_lines, wide_rows
+from fst.io.text import unreadable
 from fst.options.group import Source
 
 MOST_DENSE = 10_000  # people in a file that holds every pair
 _FIRST, _SECOND = ("iid1", "id1"), ("iid2", "id2")
 _SCALES = {"propibd": 1, "kinship": 2, "pi_hat": 1, "relatedness": 1}  # the most accurate first
 _PAIR_COLUMNS = "the columns ID1, ID2 and Kinship, PropIBD, PI_HAT or relatedness"
-_PACKED = (".gz", ".bz2", ".zst")
+_PACKED = (".gz", ".bz2", ".zst", ".xz", ".zip")
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def companion_files(path: Path) -> list[Path]:
     match kind := _kind(path):
         case ".mtx":
             return [Path(f"{plain}.sampleIDs.txt")]
-        case ".sp" | ".grm.bin":
+        case ".sp" | ".grm.bin" | ".rel.bin" | ".king.bin":
             return [plain.with_suffix(".id")]
         case ".rel" | ".king":
             return [Path(f"{plain}.id")]
@@ -75,19 +75,15 @@ def read_kinship(source: Source) -> Relationships:
             return _folded(_read_saige(path, _read_ids(*companions)))
         case ".sp":
             return _folded(_read_gcta_sparse(path, _read_ids(*companions)))
-        case ".grm.bin":
-            return _read_gcta_dense(path, _read_ids(*companions))
-        case ".rel" | ".king":
-            return _read_plink_matrix(path, _read_ids(*companions), kind == ".king")
+        case ".grm.bin" | ".rel.bin" | ".king.bin" | ".rel" | ".king":
+            return _read_dense(path, _read_ids(*companions), kind)
         case ".kin" | ".kin0":
             filled = [file for file in (path, *companions) if len(list(islice(text_lines(file), 2))) > 1]
             return _read_pairs([*filled] or [path])
-        case ".parquet" | ".pq" | ".xz" | ".zip":
+        case ".parquet" | ".pq":
             return _read_pairs([path])
-    for line in islice(text_lines(path), 20):
-        if _is_pair_header(set(re.split(r'[\s,;|"#]+', line[:1000].casefold()))):
-            return _read_pairs([path])
-    return _read_square(path)
+    starts = [line[:1000] for line in islice(text_lines(path), 20)]
+    return _read_square(path) if find_layout(starts, _is_pair_header)[1] is None else _read_pairs([path])
 
 
 def _unpacked(path: Path) -> Path:
@@ -96,19 +92,13 @@ def _unpacked(path: Path) -> Path:
 
 def _kind(path: Path) -> str:
     plain = _unpacked(path)
-    return ".grm.bin" if plain.name.lower().endswith(".grm.bin") else plain.suffix.lower()
+    return "".join(plain.suffixes[-2:] if plain.suffix.lower() == ".bin" else [plain.suffix]).lower()
 
 
 def _read_ids(path: Path) -> Samples:
-    """An ID to a line, after a family ID or not. PLINK 2's header says which column it is."""
-    lines = [line.split() for line in text_lines(path)]
-    header = lines.pop(0) if lines and lines[0][0] in ("#FID", "#IID") else []
-    if len(widths := set(map(len, lines))) != 1 or not (header or widths <= {1, 2}):
-        raise InputError(f"{path} must have a sample ID, or a family ID and a sample ID, on every line")
-    first = pd.Index([fields[0] for fields in lines])
-    if header[:1] == ["#IID"] or widths == {1}:
-        return Samples(str(path), first)
-    return Samples(str(path), pd.Index([fields[1] for fields in lines]), first)
+    if (ids := read_sample_list(path)) is None:
+        raise InputError(f"{path} is empty")
+    return ids
 
 
 def _labelled(label: object, ids: Samples, matrix: sparse.coo_array) -> Relationships:
@@ -139,36 +129,39 @@ def _read_gcta_sparse(path: Path, ids: Samples) -> Relationships:
     return _labelled(path, ids, sparse.coo_array((table.numbers("value"), (rows, columns)), (len(ids),) * 2))
 
 
-def _read_gcta_dense(path: Path, ids: Samples) -> Relationships:
-    _require_small(path, len(ids))
+def _read_dense(path: Path, ids: Samples, kind: str) -> Relationships:
+    """GCTA's or PLINK's square or triangle. KING's triangle has no diagonal, and so no first row."""
+    _require_small(path, count := len(ids))
+    kinship = kind.startswith(".king")
+    shapes = [[count] * count, list(range(1, count + 1 - kinship))]  # the rows' lengths
+    if kind.endswith(".bin"):
+        rows = _binary_rows(path, shapes)
+    else:
+        lines = (pc.replace_substring(row, "-inf", "-1") if kinship else row for row in wide_rows(path))
+        rows = [row_numbers(row, f"{path}, row {i}") for i, row in enumerate(lines, 1)]
+    if list(map(len, rows)) not in shapes:
+        raise InputError(f"{path} is neither a square nor a triangle of {count:,} samples")
+    if not kinship:
+        return _labelled(path, ids, _stacked(rows, count))
+    rows = [np.empty(0)] * (count - len(rows)) + rows
+    doubled = _stacked((2 * np.maximum(row[:i], -1) for i, row in enumerate(rows)), count)
+    return replace(_labelled(path, ids, doubled), pairs_only=True)
+
+
+def _binary_rows(path: Path, shapes: list[list[int]]) -> list[np.ndarray]:
+    """The size tells the shape, and whether values have 4 bytes or 8. None if it fits no shape."""
     try:
-        values = np.fromfile(path, "<f4")
+        for lengths, width in product(shapes, (4, 8)):
+            if path.stat().st_size == width * sum(lengths):
+                return np.split(np.fromfile(path, f"<f{width}"), np.cumsum(lengths[:-1]))
     except OSError as error:
         raise unreadable(path, error) from None
-    if len(values) != len(ids) * (len(ids) + 1) // 2:
-        raise InputError(f"{path} has {len(values):,} values, which is no triangle of {len(ids):,} samples")
-    return _labelled(path, ids, _stacked(np.split(values, np.cumsum(np.arange(1, len(ids)))), len(ids)))
-
-
-def _read_plink_matrix(path: Path, ids: Samples, kinship: bool) -> Relationships:
-    """Square or triangular. KING's triangle has no diagonal, and so no first row."""
-    _require_small(path, len(ids))
-    lines = (pc.replace_substring(row, "-inf", "-1") if kinship else row for row in wide_rows(path))
-    rows = [as_numbers(row, f"{path}, row {i}") for i, row in enumerate(lines, 1)]
-    lengths = list(map(len, rows))
-    if kinship and lengths == list(range(1, len(ids))):
-        rows = [np.empty(0), *rows]
-    elif lengths not in (list(range(1, len(ids) + 1)), [len(ids)] * len(ids)):
-        raise InputError(f"{path} is neither a square nor a triangle of {len(ids):,} samples")
-    if not kinship:
-        return _labelled(path, ids, _stacked(rows, len(ids)))
-    doubled = _stacked((2 * row[:i] for i, row in enumerate(rows)), len(ids))
-    return replace(_labelled(path, ids, doubled), pairs_only=True)
+    return []
 
 
 def _read_square(path: Path) -> Relationships:
     """With the IDs above the columns, and before the rows or not, as R and pandas write it."""
-    lines = wide_rows(path)
+    lines = wide_rows(path, lambda names: len(names) > 1)
     header = next(lines).to_pylist()
     _require_small(path, len(header) - 1)
     rows = list(islice(lines, len(header) + 1))
@@ -180,11 +173,11 @@ def _read_square(path: Path) -> Relationships:
     else:
         by_id = {}
     if by_id.keys() == set(columns):
-        values = (as_numbers(by_id[name], f"{path}, row {name!r}") for name in columns)
+        values = (row_numbers(by_id[name], f"{path}, row {name!r}") for name in columns)
         return _labelled(path, Samples(str(path), pd.Index(columns)), _stacked(values, len(rows)))
     raise InputError(
         f"{path} needs {_PAIR_COLUMNS}, or a square matrix with the IDs above it, or to be "
-        f"a .mtx, .grm.sp, .grm.bin, .rel or .king file; it starts {examples(header, 6)}"
+        f"a .mtx, .grm.sp, .grm.bin, .rel(.bin) or .king(.bin) file; it starts {examples(header, 6)}"
     )
 
 

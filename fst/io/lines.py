@@ -1,7 +1,6 @@
 """Text without a header, whose lines may differ in their number of fields."""
 
-from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,27 +11,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fst.errors import InputError, examples
-from fst.io.delimited import whole_lines
+from fst.io.delimited import MISSING
+from fst.io.layout import SPACES, find_layout
+from fst.io.numbers import parse_numbers
 from fst.io.table import Table
+from fst.io.text import PADDING, count_in, decoded, text_chunks
 
-_CHUNK, _SAMPLE = 1 << 24, 200
-
-
-def text_chunks(path: Path, size: int | None = _CHUNK) -> Iterator[bytes]:
-    """The content in pieces of whole lines."""
-    return filter(None, whole_lines(path, size))
+_CHUNK, _SAMPLE, _SAMPLE_WIDTH = 1 << 24, 200, 1000
 
 
 def split_lines(data: bytes, path: Path) -> pa.Array:
-    data = data.removeprefix(BOM_UTF8)
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    try:
-        text = pa.array([data], pa.large_binary()).cast(pa.large_string())
-    except pa.ArrowInvalid:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    lines = pc.split_pattern(text, "\n").flatten()
-    return lines[:-1] if data.endswith(b"\n") else lines
+    text, _ = decoded(data, path)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
+    return lines[:-1] if text.endswith("\n") else lines
 
 
 def flags(condition: pa.Array) -> np.ndarray:
@@ -41,12 +34,13 @@ def flags(condition: pa.Array) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Lines:
-    """Those that are neither blank nor # comments."""
+    """Those that are neither blank nor comments."""
 
     path: Path
     text: pa.Array
     numbers: np.ndarray  # in the file, from 1
     separator: str | None = None  # None for any run of tabs and spaces
+    is_ended: bool = True  # by a line break, as a file that was cut seldom is
 
     @classmethod
     def read(cls, path: Path) -> "Lines":
@@ -56,13 +50,14 @@ class Lines:
         return lines.plain()
 
     @classmethod
-    def batches(cls, path: Path, size: int | None = _CHUNK) -> Iterator["Lines"]:
+    def batches(cls, path: Path, size: int | None = _CHUNK, comment: str | None = "#") -> Iterator["Lines"]:
         before = 0
         for data in text_chunks(path, size):
-            text = pc.ascii_trim(split_lines(data, path), " \t,;\x1a")
-            lines = cls(path, text, before + 1 + np.arange(len(text)))
+            text = pc.ascii_trim(split_lines(data, path), PADDING)
+            lines = cls(path, text, before + 1 + np.arange(len(text)), None, data.endswith((b"\n", b"\r")))
             before += len(text)
-            if len(lines := lines.only(~flags(pc.or_(pc.equal(text, ""), pc.starts_with(text, "#"))))):
+            skipped = flags(pc.equal(text, "")) | (flags(pc.starts_with(text, comment)) if comment else False)
+            if len(lines := lines.only(~skipped)):
                 yield lines
 
     def __len__(self) -> int:
@@ -77,19 +72,27 @@ class Lines:
         return replace(self, text=pc.replace_substring(self.text, old, new))
 
     def plain(self) -> "Lines":
-        """Without the quotes that R adds, and with tabs where a spreadsheet put semicolons or commas."""
-        lines = self.replacing('"', "") if flags(pc.match_substring(self.text, '"')).any() else self
-        for mark in ";,":
-            if lines.all_match(f"^[^\\t ]*{mark}[^\\t]*$", _SAMPLE) and not lines.all_match(" ", _SAMPLE):
-                return lines.replacing(mark, "\t")
-        return lines
+        """Without the quotes that R adds, and with tabs where a spreadsheet put another separator."""
+        starts = pc.utf8_slice_codeunits(self.text[:_SAMPLE], 0, _SAMPLE_WIDTH)
+        lines = self.split_at(find_layout(starts.to_pylist())[0])
+        if lines.separator in (",", ";"):
+            lines = lines.replacing(lines.separator, "\t")
+        return replace(lines, separator=None)
 
-    def all_match(self, pattern: str, most: int | None = None) -> bool:
-        return bool(flags(pc.match_substring_regex(self.text[:most], pattern)).all())
+    def split_at(self, separator: str) -> "Lines":
+        """Without quotes. Those around a whole field hide its commas or semicolons."""
+        lines = replace(self, separator=None if separator == SPACES else separator)
+        if not count_in(self.text.buffers()[2], '"'):
+            return lines
+        if separator not in ("\t", SPACES):
+            field = f'(?:"([^"]*)"|([^{separator}]*))(?:[{separator}]|$)'
+            text = pc.replace_substring_regex(self.text, field, "\\1\\2\t")
+            lines = replace(self, text=pc.ascii_rtrim(text, "\t"), separator="\t")
+        return lines.replacing('"', "")
 
     def by_tabs(self) -> "Lines":
         """For formats whose fields may hold spaces, where every line has a tab."""
-        return replace(self, separator="\t") if self.all_match("\t") else self
+        return replace(self, separator="\t") if flags(pc.match_substring(self.text, "\t")).all() else self
 
     @cached_property
     def fields(self) -> pa.Array:
@@ -130,3 +133,29 @@ class _Fields(Table):
 
     def place(self, row: int) -> str:
         return f"line {self.lines[row]}"
+
+
+def text_lines(path: Path) -> Iterator[str]:
+    """Those that are not blank."""
+    for lines in Lines.batches(path, 1 << 16, comment=None):
+        yield from lines.text.to_pylist()
+
+
+def wide_rows(path: Path, is_header: Callable[[set[str]], bool] | None = None) -> Iterator[pa.Array]:
+    """Each line's fields, where a column for each sample makes text too wide to read by columns."""
+    separator = None
+    for lines in Lines.batches(path, 1 << 20, comment="# "):
+        separator = separator or find_layout([lines.text[0].as_py()[:_SAMPLE_WIDTH]], is_header)[0]
+        for row in lines.split_at(separator).fields:
+            yield row.values if separator == SPACES else pc.ascii_trim(row.values, " ")
+    if separator is None:
+        raise InputError(f"{path} is empty")
+
+
+def row_numbers(fields: pa.Array, place: str) -> np.ndarray:
+    """NaN where missing. `place` names the row in a message."""
+    present = pc.if_else(pc.is_in(fields, pa.array(MISSING, fields.type)), None, fields)
+    values = parse_numbers(present, "", "\t", False, lambda i: f"{place}: {examples([fields[i]])}")
+    if np.isinf(values).any():
+        raise InputError(f"{place} has an infinite value")
+    return values

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fst.errors import InputError, examples
+from fst.io.lines import row_numbers, text_lines, wide_rows
 from fst.io.variants import chromosomes
-from fst.io.wide import as_numbers, text_lines, wide_rows
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ def read_prediction_list(path: Path) -> dict[str, Path]:
     """Each trait's file. One that is not at its listed place is looked for beside the list."""
     files = {}
     for line in text_lines(path):
-        name, *rest = line.strip().split(maxsplit=1)
+        name, *rest = line.replace('"', "").split(maxsplit=1) or [""]
         if not rest or name == "FID_IID":
             raise InputError(
                 f"{path} must be regenie's _pred.list, with a trait and its .loco file on each line; "
@@ -38,7 +38,7 @@ def read_prediction_list(path: Path) -> dict[str, Path]:
 
 
 def read_predictions(path: Path) -> Predictions:
-    rows = wide_rows(path)
+    rows = wide_rows(path, lambda names: "fid_iid" in names)
     header, names, values = next(rows), [], []
     if header[0].as_py().upper() != "FID_IID":
         raise InputError(f"{path} must start with FID_IID, as regenie's .loco files do")
@@ -50,7 +50,7 @@ def read_predictions(path: Path) -> Predictions:
         place = f"{path}, chromosome {examples(names[-1:])}"
         if len(row) != len(header):
             raise InputError(f"{place} has {len(row) - 1:,} values for {len(ids):,} samples")
-        values.append(as_numbers(row[1:], place).astype(np.float32))
+        values.append(row_numbers(row[1:], place).astype(np.float32))
     chroms = chromosomes(pd.Series(names, dtype=str)).tolist()
     if len(chroms) < 2 or len(set(chroms)) < len(chroms):
         raise InputError(f"{path} needs one row for each chromosome; it has {examples(names, 25) or 'none'}")

@@ -1,9 +1,9 @@
 """A table from a file or a DataFrame, whose columns are taken by name as text or as numbers."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import repeat
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fst.errors import InputError, examples
-from fst.io.delimited import MISSING, plain_name, read_delimited, unreadable
+from fst.io.delimited import MISSING, Headerless, read_delimited
+from fst.io.layout import plain_name
+from fst.io.numbers import MEANT_AS_NUMBER, parse_numbers
 from fst.io.parquet import row_batches
+from fst.io.text import unreadable
 from fst.options.group import Source
 
-_NUMBER = r"(?i)^[+-]?(([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?|inf(inity)?)$"
-_MEANT_AS_NUMBER = "^[(<>$+\N{MINUS SIGN}-]? ?[.,]?[0-9][0-9.,]*([eE][+-]?[0-9]+)? ?[)%-]?$"
-_GROUPED = r"^[+-]?[1-9]\d{0,2}(,\d{3})+$"
+_MISSING = [code.lower() for code in MISSING]
 _PANDAS_ROW_NUMBERS = "__index_level_0__"
 
 
@@ -28,6 +29,7 @@ class Table:
     columns: pa.Table
     separator: str = "\t"
     rows_before: int = 0  # in earlier batches
+    decimal_marks: str = ""  # those that its first rows use beyond doubt
 
     @classmethod
     def read(
@@ -36,7 +38,7 @@ class Table:
         is_header: Callable[[set[str]], bool],
         text_columns: Collection[str],
         expected: str,
-        headerless: Callable[[int], Sequence[str] | None] | None = None,
+        headerless: Headerless | None = None,
     ) -> "Table":
         """From delimited text, a Parquet file or a DataFrame. Rows with no value at all are left out.
 
@@ -54,7 +56,7 @@ class Table:
         is_header: Callable[[set[str]], bool],
         text_columns: Collection[str],
         expected: str,
-        headerless: Callable[[int], Sequence[str] | None] | None = None,
+        headerless: Headerless | None = None,
         *,
         columns: Collection[str] | None = None,
         size: int | None = 1 << 25,
@@ -76,19 +78,19 @@ class Table:
                 raise InputError(f"{label} needs {expected}; it has {examples(names, 8)}")
             return list(filter(is_wanted, names)) or names
 
-        pieces: Iterator[tuple[pa.Table, str]]
+        pieces: Iterator[tuple[pa.Table, str, str]]
         if isinstance(source, pd.DataFrame):
-            pieces = zip(_read_frame(source, choose, size), repeat("\t"))
+            pieces = ((piece, "\t", "") for piece in _read_frame(source, choose, size))
         elif Path(source).suffix.lower() in (".parquet", ".pq"):
-            pieces = zip(_read_parquet(Path(source), choose, size), repeat("\t"))
+            pieces = ((piece, "\t", "") for piece in _read_parquet(Path(source), choose, size))
         else:
             pieces = read_delimited(
                 Path(source), is_header, text_columns, expected, headerless, is_wanted, size
             )
         rows = 0
-        for piece, separator in pieces:
+        for piece, separator, marks in pieces:
             if len(piece := piece if keep_empty else _without_empty_rows(piece)):
-                yield cls(label, piece, separator, rows)
+                yield cls(label, piece, separator, rows, marks)
                 rows += len(piece)
         if not rows:
             raise InputError(f"{label} has no rows")
@@ -130,15 +132,16 @@ class Table:
 
     def labels(self, name: str) -> pd.Series:
         """A column of text, NaN where missing."""
-        values = self._strings(name).to_pandas()
-        return values.mask(values.str.casefold().isin([code.casefold() for code in MISSING]))
+        return self._present(name).to_pandas()
 
     def is_numeric(self, name: str) -> bool:
         """Whether most values are numbers. If so, any others are mistakes, not categories."""
         kind = self.columns[name].type
         if pa.types.is_dictionary(kind):
             return False
-        return _holds_numbers(kind) or not self.labels(name).dropna().str.match(_MEANT_AS_NUMBER).mean() < 0.5
+        if _holds_numbers(kind):
+            return True
+        return not self.labels(name).dropna().str.fullmatch(MEANT_AS_NUMBER).mean() < 0.5
 
     def numbers(self, name: str, whole: bool = False) -> np.ndarray:
         """A column of floats, NaN where missing."""
@@ -146,41 +149,30 @@ class Table:
         if _holds_numbers(column.type):
             values = column.cast(pa.float64(), safe=False).to_numpy()
         else:
-            values = self._parse(name, whole)
+            cell = partial(self._cell, name)
+            values = parse_numbers(self._present(name), self.decimal_marks, self.separator, whole, cell)
         invalid = ~np.isfinite(values) | (values != np.round(values)) if whole else np.isinf(values)
         if invalid.any():
-            raise self._not_a_number(
-                name, int(np.argmax(invalid)), "a whole number" if whole else "a finite number"
-            )
+            kind = "whole" if whole else "finite"
+            raise InputError(f"{self._cell(name, int(np.argmax(invalid)))} is not a {kind} number")
         return values
 
     def integers(self, *wanted: str) -> np.ndarray:
         return self.numbers(self.require(*wanted), whole=True).astype(np.int64)
 
-    def _parse(self, name: str, whole: bool) -> np.ndarray:
-        text = self.labels(name).str.replace("\N{MINUS SIGN}", "-")
-        grouped = text.str.match(_GROUPED)
-        if whole:
-            text = text.mask(grouped, text.str.replace(",", ""))
-        if (stray := text.notna() & ~text.str.match(_NUMBER)).any():
-            raise self._not_a_number(name, int(stray.argmax()), "a number")
-        commas = text.str.contains(",")
-        if self.separator != ";" and commas.any() and grouped[commas].all():
-            raise InputError(
-                f"{self.label}: {text[commas].iloc[0]!r} in column {name!r} may have a decimal comma or a "
-                "thousands separator; write it with a decimal point and no separator"
-            )
-        return pa.array(text.str.replace(",", ".")).cast(pa.float64()).to_numpy(zero_copy_only=False)
-
-    def _not_a_number(self, name: str, row: int, kind: str) -> InputError:
+    def _cell(self, name: str, row: int) -> str:
         value = examples([self._strings(name)[row].as_py()])
-        return InputError(f"{self.label}: {value} in column {name!r}, {self.place(row)}, is not {kind}")
+        return f"{self.label}: {value} in column {name!r}, {self.place(row)},"
+
+    def _present(self, name: str) -> pa.ChunkedArray:
+        values = self._strings(name)
+        return pc.if_else(pc.is_in(pc.ascii_lower(values), pa.array(_MISSING, values.type)), None, values)
 
     def _strings(self, name: str) -> pa.ChunkedArray:
         try:
             return pc.utf8_trim_whitespace(self.columns[name].cast(pa.large_string())).fill_null("")
-        except pa.ArrowInvalid:
-            raise InputError(f"{self.label}: column {name!r} is not UTF-8 text") from None
+        except pa.ArrowException:  # Parquet has lists and bytes too
+            raise InputError(f"{self.label}: column {name!r} holds neither text nor numbers") from None
 
 
 def _read_frame(
@@ -217,7 +209,7 @@ def _rows_in(size: int | None, rows: int, columns: int) -> int:
 
 def _without_empty_rows(table: pa.Table) -> pa.Table:
     empty = np.ones(len(table), bool)
-    for column in table.itercolumns():
+    for column in sorted(table.columns, key=lambda column: column.type == pa.string()):  # the quick first
         blank = pc.equal(pc.utf8_trim_whitespace(column), "") if column.type == pa.string() else False
         empty &= pc.or_kleene(column.is_null(nan_is_null=True), blank).to_numpy()
         if not empty.any():
@@ -226,7 +218,4 @@ def _without_empty_rows(table: pa.Table) -> pa.Table:
 
 
 def _holds_numbers(kind: pa.DataType) -> bool:
-    return any(
-        test(kind)
-        for test in (pa.types.is_floating, pa.types.is_integer, pa.types.is_null, pa.types.is_boolean)
-    )
+    return pa.types.is_floating(kind) or pa.types.is_integer(kind) or kind in (pa.null(), pa.bool_())

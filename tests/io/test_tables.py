@@ -10,10 +10,9 @@ import pysam
 import pytest
 
 import fst
-from fst.io.lines import Lines
+from fst.io.lines import Lines, text_lines
 from fst.io.phenotypes import SampleTable
 from fst.io.table import Table
-from fst.io.wide import text_lines
 
 CLEAN = "IID\tLDL\tsite\n007\t1.5\tnorth\nNA\tNA\tsouth\n1e3\t-0.25\tNA\n"
 SAVED = {
@@ -83,7 +82,8 @@ def test_minus_nine_among_its_neighbours_is_a_value(tmp_path):
         (CLEAN + "008\t1\n", "2 fields where 3"),
         (CLEAN + "007\t1\tnorth\n", "repeats sample IDs: '007'"),
         (CLEAN + "\t1\tnorth\n", "empty in data row 4"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.encode("utf-16")[:-1], "binary or damaged"),
+        (CLEAN.encode() + bytes(100), "binary or damaged"),
     ],
 )
 def test_bad_tables_name_the_cause(tmp_path, content, message):
@@ -99,14 +99,14 @@ def batches(source, **options):
 @pytest.mark.parametrize("name", [*SAVED, "old Mac"])
 def test_batches_hold_the_rows_of_the_whole_table(tmp_path, name, suffix):
     text = SAVED.get(name, CLEAN.replace("\n", "\r"))
-    content = text + ("\n" + text[text.rindex("\n" if name in SAVED else "\r", 0, text.index("007")) :]) * 40
+    content = text + ("\n" + text[text.rindex("\n" if name in SAVED else "\r", 0, text.index("007")) :]) * 80
     path = tmp_path / f"x.{suffix}"
     path.write_bytes(gzip.compress(content.encode()) if suffix == "gz" else content.encode())
     (whole,) = batches(path, size=None)
     for size in (7, 100):
         parts = batches(path, size=size, columns=["ldl", "IID"])
         assert len(parts) > 5 and {len(part.names) for part in parts} == {2}
-        assert [i for part in parts for i in part.text("iid")] == ["007", "NA", "1e3"] * 41
+        assert [i for part in parts for i in part.text("iid")] == ["007", "NA", "1e3"] * 81
         values = np.concatenate([part.numbers(part.require("LDL")) for part in parts])
         np.testing.assert_array_equal(values, whole.numbers(whole.require("LDL")))
 

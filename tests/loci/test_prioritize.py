@@ -174,3 +174,20 @@ def test_a_p_rounded_to_zero_is_as_small_as_its_effect_says():
 def test_a_score_that_is_mostly_tied_has_only_its_higher_values_in_class():
     scores = pd.DataFrame({"signal": np.repeat([-1.0, 0, 3], [20, 940, 40])})
     assert 0 < cutoffs(scores, pd.Series(True, scores.index), None, print).signal <= 3
+
+
+@pytest.mark.parametrize("columns", [["chrom", "pos", "rsid"], ["chrom", "pos", "ref", "alt"], ["snp"]])
+def test_a_gwas_without_hits_has_no_loci(tmp_path, columns):
+    path = write_table(GWAS.assign(snp=SITE, p=0.3)[[*columns, "p"]], tmp_path / "gwas.tsv")
+    assert fst.prioritize(path, SCORES, out=tmp_path / "out").empty
+    assert "Loci: 0" in (tmp_path / "out.log").read_text()
+
+
+def test_batches_without_hits_or_without_usable_rows_do_not_matter(tmp_path, monkeypatch):
+    dull = pd.DataFrame({"chrom": "3", "pos": np.arange(1, 601), "p": [0.5] * 300 + [np.nan] * 300})
+    table = pd.concat([dull.assign(rsid="rs0"), GWAS.drop(columns=["ref", "alt"]), dull.assign(chrom="4")])
+    path = write_table(table, tmp_path / "gwas.tsv")
+    expected = fst.prioritize(path, SCORES)
+    monkeypatch.setattr("fst.io.gwas._BATCH_BYTES", 1000)
+    pd.testing.assert_frame_equal(fst.prioritize(path, SCORES), expected)
+    assert expected.variant.tolist() == ["rs3", "rs2", "rs5", "rs1"]

@@ -1,4 +1,5 @@
 import gzip
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -85,6 +86,28 @@ def plink_rel(folder):
     return write(folder / "a.rel", MATRIX)
 
 
+def plink_binary(folder, name, values):
+    write(folder / f"{name}.id", [("#IID", "SID"), *((name, 0) for name in NAMES)])
+    values.tofile(folder / f"{name}.bin")
+    return folder / f"{name}.bin"
+
+
+BINARY = [
+    partial(plink_binary, name=name, values=values.astype(kind))
+    for name, values, kind in [
+        ("a.rel", MATRIX, "<f8"),
+        ("a.rel", MATRIX[np.tril_indices(len(K))], "<f4"),
+        ("a.king", np.where(MATRIX, MATRIX / 2, -np.inf), "<f4"),
+        ("a.king", MATRIX[np.tril_indices(len(K), -1)] / 2, "<f8"),
+    ]
+]
+
+
+def square_from_excel(folder):
+    pd.DataFrame(MATRIX, NAMES, NAMES).to_csv(folder / "a.csv", sep=";", decimal=",", encoding="utf-16")
+    return folder / "a.csv"
+
+
 def square(folder):
     pd.DataFrame(MATRIX, NAMES, NAMES).to_csv(folder / "a.csv")
     return folder / "a.csv"
@@ -115,6 +138,7 @@ def gcta_with_pairs_either_way_round(folder):
 
 UNUSUAL = [square_with_a_header_alone, saige_with_both_triangles, gcta_with_pairs_either_way_round]
 FORMS = [saige, gcta_sparse, gcta_dense, king, king_segments, plink_table, plink_king_triangle, plink_rel]
+FORMS += [*BINARY, square_from_excel]
 
 
 @pytest.mark.parametrize(

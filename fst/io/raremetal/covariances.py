@@ -15,8 +15,9 @@ import pyarrow.compute as pc
 import pysam
 
 from fst.errors import InputError, examples
-from fst.io.raremetal.files import packing, unpacked
+from fst.io.raremetal.files import packing
 from fst.io.reopened import Reopened
+from fst.io.text import unpacked
 from fst.io.variants import POSITION_BITS, chromosomes
 
 _CELLS_AT_ONCE = 1 << 20

@@ -1,18 +1,14 @@
 """Finding score files, and the covariance file of each."""
 
 import glob
-import gzip
 import os
 import re
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
 from fst.errors import InputError
 from fst.io.bgzf import require_whole
-from fst.io.delimited import unreadable
+from fst.io.lines import text_lines
+from fst.io.text import NotText, text_chunks
 
 _SCORE_NAME = re.compile(r"\.(singlevar\.score\.txt|MetaScore\.assoc|scores\.assoc)(\.anno)?(\.b?gz)?$", re.I)
 _OTHER_CODING = re.compile(r"(\.(recessive|dominant)\.singlevar\.score|\.Meta(Recessive|Dominant)\.)")
@@ -32,26 +28,15 @@ def packing(path: Path) -> str:
     return "bgzip"
 
 
-@contextmanager
-def unpacked(path: Path) -> Iterator[IO[bytes]]:
-    try:
-        with (open if packing(path) == "plain" else gzip.open)(path, "rb") as stream:
-            yield stream  # type: ignore[misc]
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise InputError(f"{path} is truncated or damaged") from None
-    except OSError as error:
-        raise unreadable(path, error) from None
-
-
 def score_files(path: Path) -> list[Path]:
     """What a name stands for: itself, the files that it lists, or those with that prefix. May be none."""
     if not path.is_file():
         return _with_prefix(path)
     if path.suffix == ".h5":
         return []
-    with unpacked(path) as stream:
-        head = stream.read(_HEAD_BYTES).upper()
-    if b"\0" in head:
+    try:
+        head = next(text_chunks(path, _HEAD_BYTES), b"").upper()
+    except NotText:
         return []
     if b"U_STAT" in head or _SCORE_NAME.search(path.name):
         return [path]
@@ -62,10 +47,8 @@ def score_files(path: Path) -> list[Path]:
 
 def listed_files(path: Path) -> list[Path]:
     """One on each line, from the current folder as for RAREMETAL, or else from that of the list."""
-    with unpacked(path) as stream:
-        names = [name for line in stream if (name := line.decode("utf-8-sig", "replace").strip())]
     found = []
-    for name in names:
+    for name in (line.strip('"') for line in text_lines(path)):
         if not (file := next(filter(os.path.isfile, (Path(name), path.parent / name)), None)):
             raise InputError(f"there is no file {name[:200]}, which {path} lists")
         found.append(file)

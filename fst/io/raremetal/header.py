@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,13 @@ class Header:
                 rows[name] = pd.to_numeric(np.array(cells, object), errors="coerce").astype(float)
             previous = name
         return cls(settings, rows, trait_row)
+
+    def of_analysed(self, n: int) -> "Header":
+        """rvtests counts and summarises a binary trait before it leaves out those coded -9 or 0."""
+        if n == self.count("AnalyzedSamples"):
+            return self
+        summary = {"": self.rows.get("AnalyzedTrait", np.empty(0))}
+        return replace(self, settings=self.settings | {"AnalyzedSamples": str(n)}, rows=self.rows | summary)
 
     def count(self, key: str) -> int:
         """Zero if it is not given."""

@@ -1,10 +1,7 @@
 """The rows of a score file."""
 
-import csv
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -12,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fst.errors import InputError, examples
-from fst.io.delimited import MISSING, plain_name, unreadable
-from fst.io.raremetal.files import require_additive, unpacked
+from fst.io.layout import cells, find_layout, plain_name
+from fst.io.lines import Lines, flags
+from fst.io.raremetal.files import require_additive
 from fst.io.raremetal.header import Header
-from fst.io.table import Table
 from fst.io.variants import variant_table
 
 _SITE = ("chrom", "pos", "ref", "alt")
@@ -32,7 +29,6 @@ _NUMBERS = {
 }
 _FREQUENCIES = ("all_af", "af")
 _MOST_HEADER_LINES = 10_000
-_ROWS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
@@ -51,95 +47,66 @@ class ScoreFile:
 
 def trait_name(path: Path) -> str:
     """Empty if the file does not give it."""
-    with unpacked(path) as stream:
-        return _read_header(stream, path)[0].trait
+    return _read_header(path)[0].trait
 
 
 def read_scores(path: Path) -> ScoreFile:
     require_additive(path)
-    with unpacked(path) as stream:
-        header, names, separator = _read_header(stream, path)
-        wanted = [*_SITE, *_NUMBERS, *[name for name in _FREQUENCIES if name in names][:1]]
-        if absent := [name.upper() for name in wanted if name not in names]:
-            raise InputError(f"{path} lacks the columns {examples(absent, 9)} of a score file")
-        places, batches, rows = {names.index(name): name for name in wanted}, [], 0
-        watched = _LastByte(stream)
-        try:
-            # Not `Table.read`: RAREMETALWORKER leaves its optional columns out of some rows.
-            for cells in pd.read_csv(
-                watched,
-                sep=separator,
-                names=range(len(names)),
-                usecols=list(places),
-                index_col=False,
-                dtype=str,
-                na_filter=False,
-                quoting=csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL,
-                encoding_errors="replace",
-                chunksize=_ROWS_AT_ONCE,
-            ):
-                cells = cells.rename(columns=places)
-                cells = cells[~cells.chrom.str.fullmatch(r"\s*(#.*|CHROM)?\s*")]  # files may be joined
-                if len(cells):
-                    batches.append(_parse(Table(str(path), pa.Table.from_pandas(cells), separator, rows)))
-                    rows += len(cells)
-        except InputError:
-            raise
-        except ValueError as error:
-            raise unreadable(path, error) from None
+    header, names, separator, header_line = _read_header(path)
+    wanted = [*_SITE, *_NUMBERS, *[name for name in _FREQUENCIES if name in names][:1]]
+    if absent := [name.upper() for name in wanted if name not in names]:
+        raise InputError(f"{path} lacks the columns {examples(absent, 9)} of a score file")
+    places, batches, rows = {name: names.index(name) for name in wanted}, [], 0
+    # Not `Table.read`: RAREMETALWORKER leaves its optional columns out of some rows.
+    for lines in Lines.batches(path, 1 << 23):
+        lines = lines.only(lines.numbers > header_line).split_at(separator)
+        is_header = pc.or_(pc.starts_with(lines.text, "#"), pc.starts_with(lines.text, "CHROM"))
+        if len(lines := lines.only(~flags(is_header))):  # files may be joined
+            if (short := lines.counts <= max(places.values())).any():
+                row = rows + short.argmax() + 1
+                raise InputError(f"{path} is truncated or damaged: data row {row} lacks some of its fields")
+            batches.append(_parse(lines, places))
+            rows += len(lines)
     if not rows:
         raise InputError(f"{path} has no rows")
     variants, numbers = (pd.concat(parts, ignore_index=True) for parts in zip(*batches, strict=True))
     positions = numbers.pop("pos").to_numpy()
-    return ScoreFile(path, header, variants, positions, numbers, watched.last not in b"\r\n")
+    if "case_copies" in numbers and not header.count("AnalyzedCases") and numbers.n.max() > 0:
+        header = header.of_analysed(int(numbers.n.max()))
+    return ScoreFile(path, header, variants, positions, numbers, not lines.is_ended)
 
 
-class _LastByte:
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream, self.last = stream, b""
-
-    def read(self, size: int = -1) -> bytes:
-        data = self._stream.read(size)
-        self.last = data[-1:] or self.last
-        return data
-
-
-def _read_header(stream: IO[bytes], path: Path) -> tuple[Header, list[str], str]:
-    """The ## lines, the columns' plain names and the separator."""
-    lines = []
-    for _, raw in zip(range(_MOST_HEADER_LINES), stream, strict=False):
-        line = raw.decode("utf-8-sig", "replace").replace('"', "").strip()
-        if line.startswith("##"):
-            lines.append(line)
-        elif "U_STAT" in line.upper():
-            separator = next((mark for mark in "\t,;|" if mark in line), None)
-            return Header.of(lines), list(map(plain_name, line.split(separator))), separator or r"\s+"
+def _read_header(path: Path) -> tuple[Header, list[str], str, int]:
+    """The ## lines, the columns' plain names, the separator, and the number of the line with the names."""
+    notes = []
+    for lines in Lines.batches(path, 1 << 16, comment=None):
+        for number, line in zip(lines.numbers, lines.text.to_pylist(), strict=True):
+            if line.lstrip('"').startswith("##"):
+                notes.append(line.replace('"', ""))
+            elif "U_STAT" in line.upper():
+                separator, _ = find_layout([line], lambda names: "u_stat" in names)
+                return Header.of(notes), list(map(plain_name, cells(line, separator))), separator, number
+        if number > _MOST_HEADER_LINES:
+            break
     raise InputError(f"{path} is not a score file: no header names the column U_STAT")
 
 
-def _parse(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
-    if (row := pc.index(table.columns["sqrt_v_stat"], "").as_py()) >= 0:
-        raise InputError(f"{table.label} is truncated or damaged: {table.place(row)} has no SQRT_V_STAT")
-    numbers = {"pos": _numbers(table, "pos", table.columns["pos"], whole=True).astype(np.int64)}
+def _parse(lines: Lines, places: dict[str, int]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def parsed(column: str, text: pd.Series, whole: bool = False) -> np.ndarray:
+        return lines.table(None, **{column.upper(): text}).numbers(column.upper(), whole)
+
+    numbers = {"pos": parsed("pos", lines.column(places["pos"]), whole=True).astype(np.int64)}
     for column, name in (_NUMBERS | dict.fromkeys(_FREQUENCIES, "frequency")).items():
-        if column in table.names:
-            cells = table.columns[column]
-            if pc.any(pc.match_substring(cells, ":")).as_py():
-                parts = pc.split_pattern(pc.replace_substring_regex(cells, "^([^:]*)$", r"\1:NA"), ":")
-                numbers[f"case_{name}"] = _numbers(table, column, pc.list_element(parts, 1))
-                cells = pc.list_element(parts, 0)
-            numbers[name] = _numbers(table, column, cells)
-            if name != "u" and (negative := numbers[name] < 0).any():
-                place = table.place(int(negative.argmax()))
-                raise InputError(f"{table.label}: {column.upper()} is negative in {place}")
-    ref, alt = (table.columns[name].to_pandas().str.strip().replace("", ".") for name in ("ref", "alt"))
-    return variant_table(table.text("chrom"), numbers["pos"], ref, alt), pd.DataFrame(numbers)
-
-
-def _numbers(table: Table, column: str, cells: pa.ChunkedArray, whole: bool = False) -> np.ndarray:
-    with suppress(pa.ArrowInvalid):  # the table reads other spellings, or names the cell
-        cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells).cast(pa.float64())
-    name = column.upper()
-    return Table(table.label, pa.table({name: cells}), table.separator, table.rows_before).numbers(
-        name, whole
-    )
+        if column in places:
+            text = lines.column(places[column])
+            if name == "sd":
+                lines.require(text != "", "a value of SQRT_V_STAT")
+            if text.str.contains(":", regex=False).any():
+                parts = pc.split_pattern(pa.array(text + ":"), ":")
+                text, of_cases = (pc.list_element(parts, index).to_pandas() for index in (0, 1))
+                numbers[f"case_{name}"] = parsed(column, of_cases)
+            numbers[name] = parsed(column, text)
+            lines.require(~(numbers[name] < 0) | (name == "u"), f"a {column.upper()} that is not negative")
+    ref, alt = (lines.column(places[name]).replace("", ".") for name in ("ref", "alt"))
+    chrom = lines.table(CHROM=lines.column(places["chrom"])).text("CHROM")
+    return variant_table(chrom, numbers["pos"], ref, alt), pd.DataFrame(numbers)
