@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-from pyarrow import csv
 
 from fst.errors import examples
-from fst.io.delimited import MISSING, plain_name, unreadable
+from fst.io.delimited import parse_rows, plain_name
 from fst.io.scores.keys import KEY_COLUMNS, LONGEST_PADDING, TEXT_COLUMNS, Keys, has_keys
 from fst.io.scores.parquet import parquet_batches
 from fst.io.scores.values import Values
 from fst.io.tabix import Layout, TabixFile, find_index
 from fst.io.table import Table
+from fst.io.text import decoded
 from fst.io.variants import Places
 from fst.options.group import Source
 
@@ -118,19 +117,8 @@ class ScoreTable:
         return None
 
     def _parse(self, text: bytes, columns: list[str]) -> Table:
-        try:
-            rows = csv.read_csv(
-                pa.py_buffer(text),
-                csv.ReadOptions(column_names=self._head.names, block_size=1 << 22),
-                csv.ParseOptions(delimiter="\t"),
-                csv.ConvertOptions(
-                    include_columns=columns,
-                    column_types={name: pa.string() for name in columns if plain_name(name) in TEXT_COLUMNS},
-                    null_values=MISSING,
-                    true_values=[],
-                    false_values=[],
-                ),
-            )
-        except pa.ArrowInvalid as error:
-            raise unreadable(Path(self.label), error) from None
-        return _Excerpt(self.label, rows)
+        names, path = self._head.names, Path(self.label)
+        kept = [names.index(name) for name in columns]
+        as_text = [i for i in kept if plain_name(names[i]) in TEXT_COLUMNS]
+        rows = parse_rows(path, decoded(text, path)[0].encode(), "\t", len(names), kept, as_text)
+        return _Excerpt(self.label, rows.rename_columns(columns))
