@@ -10,7 +10,8 @@ import pandas as pd
 import pyarrow as pa
 
 from fst.errors import InputError, examples
-from fst.io.delimited import MISSING, plain_name
+from fst.io.delimited import MISSING
+from fst.io.layout import plain_name
 from fst.io.lines import Lines
 from fst.io.samples import FEMALE, ID_COLUMNS, UNKNOWN, Samples, plink_sexes
 from fst.io.table import Table
@@ -18,7 +19,8 @@ from fst.options.group import Source
 
 _NUMERIC_CODES = (-9999, -999, -99, -9)  # for a missing value
 _NO_SEX = ["0", "-9", "u", "unknown", "none", *map(str.lower, MISSING)]
-_PEDIGREE_COLUMNS = ("FID", "IID", "SID", "PAT", "MAT", "fatid", "matid")
+_PEDIGREE = ["FID", "IID", "PAT", "MAT", "SEX"]
+_MOST_CODES = 4  # beside a disease's own values
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class SampleTable:
     id_column: str
     missing_codes: Sequence[str]
     warn: Callable[[str], None]
+    is_plinks: bool  # where 0 is missing beside 1 and 2
 
     @classmethod
     def read(
@@ -46,8 +49,12 @@ class SampleTable:
         warn: Callable[[str], None],
         *,
         any_id_column: bool = False,
+        traits: Sequence[str] = (),
     ) -> "SampleTable":
-        """With `any_id_column`, a usual name will do where the table lacks `id_column`."""
+        """With `any_id_column`, a usual name will do where the table lacks `id_column`.
+
+        The one trait of a .fam file has no name, and takes that in `traits`.
+        """
         id_names = [id_column, *ID_COLUMNS * any_id_column] if id_column else ID_COLUMNS
         plain_ids = set(map(plain_name, id_names))
         expected = (
@@ -55,22 +62,22 @@ class SampleTable:
             if id_column
             else "a sample column (IID, id or sample; or name it with --id-column)"
         )
-        names = [] if isinstance(source, pd.DataFrame) else _merlin_columns(Path(source))
+        path = Path() if isinstance(source, pd.DataFrame) else Path(source)
+        kinds = {suffix.lower() for suffix in path.suffixes[-2:]}
+        names = _merlin_columns(path)
+
+        def unnamed(count: int) -> list[str] | None:
+            if ".fam" not in kinds or count < 6:
+                return names if count == len(names) else None
+            numbered = [f"PHENO{k}" for k in range(1, count - 4)]
+            return [*_PEDIGREE, *(traits if count == 6 and len(traits) == 1 else numbered)]
+
         table = Table.read(
-            source,
-            lambda header: bool(header & plain_ids),
-            {"fid", *plain_ids},
-            expected,
-            lambda count: names if count == len(names) else None,
+            source, lambda names: bool(names & plain_ids), {"fid", *plain_ids}, expected, unnamed
         )
         if names and table.names == names:
             missing_codes = [*missing_codes, "x"]
-        return cls(table, table.require(*id_names), missing_codes, warn)
-
-    def columns_besides(self, names: Sequence[str]) -> list[str]:
-        """Those that are neither named nor IDs."""
-        taken = set(map(plain_name, [*names, self.id_column, *_PEDIGREE_COLUMNS, ""]))
-        return [name for name in self.table.names if plain_name(name) not in taken]
+        return cls(table, table.require(*id_names), missing_codes, warn, bool(kinds & {".fam", ".psam"}))
 
     def take(
         self,
@@ -104,18 +111,26 @@ class SampleTable:
         except InputError as error:
             hint = "" if is_trait else "; if its values are categories, give it with --categorical"
             raise InputError(f"{error}{hint}") from None
+        values = np.where(np.isin(values, self._coded_numbers), np.nan, values)  # however they are written
         for code in _NUMERIC_CODES:
             values = _without_code(values, code, name, self.warn)
+        if self.is_plinks and is_trait and set(values[~np.isnan(values)]) == {0, 1, 2}:
+            self.warn(
+                f"Column {name!r}: 0 is taken as missing, as in PLINK ({(values == 0).sum():,} samples)."
+            )
+            return np.where(values == 0, np.nan, values)
         return values
+
+    @property
+    def _coded_numbers(self) -> np.ndarray:
+        return pd.to_numeric(np.array(self.missing_codes, object), errors="coerce").astype(float)
 
     def _without_codes(self, name: str) -> Table:
         if not self.missing_codes:
             return self.table
-        labels, codes = self.table.labels(name), pd.Series(self.missing_codes).str.casefold()
-        numbers = pd.to_numeric(labels.str.replace(",", "."), errors="coerce")
-        coded = labels.str.casefold().isin(codes) | numbers.isin(
-            pd.to_numeric(codes, errors="coerce").dropna()
-        )
+        labels = self.table.labels(name)
+        coded = labels.str.casefold().isin([code.casefold() for code in self.missing_codes])
+        coded |= np.isin(pd.to_numeric(labels, errors="coerce"), self._coded_numbers)
         return replace(self.table, columns=pa.table({name: pa.array(labels.mask(coded))}))
 
     def _sexes(self, column: str | None) -> np.ndarray | None:
@@ -127,7 +142,7 @@ class SampleTable:
         places, distinct = pd.factorize(values, use_na_sentinel=False)
         codes = pd.Series([str(code).strip().removesuffix(".0") for code in distinct])
         sexes = plink_sexes(codes)
-        if FEMALE not in sexes:
+        if FEMALE not in sexes and not self.is_plinks:
             sexes[codes == "0"] = FEMALE
         strays = (sexes == UNKNOWN) & ~codes.str.lower().isin(_NO_SEX).to_numpy()
         if column and strays.any():
@@ -143,7 +158,7 @@ def _merlin_columns(path: Path) -> list[str]:
     if path.suffix.lower() != ".ped" or not (dat := path.with_suffix(".dat")).is_file():
         return []
     items = Lines.read(dat).fields.to_pylist()
-    return ["FID", "IID", "PAT", "MAT", "SEX", *(item[-1] for item in items if item[0].upper() != "E")]
+    return [*_PEDIGREE, *(item[-1] for item in items if item[0].upper() != "E")]
 
 
 def _without_code(values: np.ndarray, code: int, name: str, warn: Callable[[str], None]) -> np.ndarray:
@@ -162,6 +177,31 @@ def _without_code(values: np.ndarray, code: int, name: str, warn: Callable[[str]
         return values
     warn(f"Column {name!r}: {code} is taken as missing ({coded.sum():,} samples).")
     return np.where(coded, np.nan, values)
+
+
+def without_stray_codes(trait: pd.Series, warn: Callable[[str], None]) -> pd.Series:
+    """A disease with a code for "do not know" has three values or more, and would pass for an amount."""
+    if trait.dtype != float or not 2 < len(levels := np.sort(trait.dropna().unique())) <= 3 + _MOST_CODES:
+        return trait
+    is_status = np.isin(levels, (0, 1, 2))
+    status, strays = levels[is_status].tolist(), levels[~is_status]
+    is_scale = np.ptp(np.diff(levels)) < 1e-9 and (levels[0] >= 0 or levels[0] == -levels[-1] < -1)
+    are_codes = (strays % 1 == 0).all() and ((strays < 0) | (strays >= 7)).all()
+    if status not in ([0, 1], [1, 2], [0, 1, 2]) or is_scale or not (are_codes or len(levels) == 3):
+        return trait
+    codes, coded = ",".join(f"{code:g}" for code in strays), trait.isin(strays)
+    are_usual = are_codes and all(code < 0 or set(f"{code:g}") == {"9"} for code in strays)
+    if len(status) == 3 or not are_usual or {-1, 0, 1} <= set(levels):
+        raise InputError(
+            f"trait {trait.name!r} has the values {', '.join(f'{level:g}' for level in levels)}: give "
+            f"--missing-codes={codes} if it is a disease with a code for missing, or --family linear "
+            "if they are amounts"
+        )
+    warn(
+        f"Trait {trait.name} is a disease in which {codes} is taken as missing ({coded.sum():,} samples). "
+        "If its values are amounts, give --family linear."
+    )
+    return trait.mask(coded)
 
 
 def _categories(labels: pd.Series, name: str, warn: Callable[[str], None]) -> pd.Series:

@@ -11,7 +11,9 @@ from fst.io.phenotypes import Phenotypes, SampleTable
 from fst.io.samples import UNKNOWN, Samples, read_sample_list
 from fst.io.variants import Wanted
 from fst.options.cohort import CohortOptions
+from fst.scanning.covariate_columns import covariates_besides
 from fst.scanning.record import Record
+from fst.scanning.sample_places import none_shared, places_among
 from fst.scanning.sex import with_ploidy
 
 
@@ -59,13 +61,17 @@ def read_cohort(options: CohortOptions, wanted: Wanted | None, record: Record) -
 
 def _read_tables(options: CohortOptions, record: Record) -> list[Phenotypes]:
     """The phenotypes, then the separate covariates if there are any."""
-    pheno = SampleTable.read(options.pheno, options.id_column, options.missing_codes, record.warn)
+    pheno = SampleTable.read(
+        options.pheno, options.id_column, options.missing_codes, record.warn, traits=options.trait
+    )
     if options.covar is None:
         return [pheno.take(options.trait, options.covariates, options.categorical, options.sex_column)]
     covar = SampleTable.read(
         options.covar, options.id_column, options.missing_codes, record.warn, any_id_column=True
     )
-    covariates = options.covariates or covar.columns_besides([*options.trait, *options.categorical])
+    covariates = options.covariates or covariates_besides(
+        covar, [*options.trait, *options.categorical], record
+    )
 
     def split(names: list[str]) -> tuple[list[str], list[str]]:
         elsewhere = [name for name in names if pheno.table.find(name) and not covar.table.find(name)]
@@ -88,20 +94,20 @@ def _chosen(people: Samples, options: CohortOptions, record: Record) -> np.ndarr
         for source in sources:
             if (samples := read_sample_list(source, options.id_column)) is None:
                 continue
-            places = people.find(samples)
+            places = places_among(people, samples)
             listed[places[places >= 0]] = True
             if (places >= 0).any():
                 record.info(
                     f"{samples.label} lists {len(samples):,} samples; {(places >= 0).sum():,} are genotyped."
                 )
             elif keep:
-                raise InputError(_none_shared(samples, people))
+                raise InputError(none_shared(samples, people))
             elif samples.families is not None and samples.families.isin(people.ids).any():
                 raise InputError(
                     f"{samples.label} has IIDs where FIDs belong; give it a header that names IID"
                 )
             else:
-                record.warn(f"Nobody is removed: {_none_shared(samples, people)}.")
+                record.warn(f"Nobody is removed: {none_shared(samples, people)}.")
         if sources:
             record.drop("sample", people.names[chosen & (listed != keep)], reason)
             chosen &= listed == keep
@@ -110,11 +116,11 @@ def _chosen(people: Samples, options: CohortOptions, record: Record) -> np.ndarr
 
 def _rows_of(people: Samples, listed: Samples, is_phenotypes: bool, record: Record) -> np.ndarray:
     """Each genotyped sample's row among those listed, or -1."""
-    places = people.find(listed)
+    places = places_among(people, listed)
     found, rows = places >= 0, np.full(len(people), -1)
     rows[places[found]] = np.flatnonzero(found)
     if not found.any():
-        raise InputError(_none_shared(listed, people))
+        raise InputError(none_shared(listed, people))
     if (repeated := found & (rows[places] != np.arange(len(listed)))).any():
         raise InputError(
             f"{listed.label} repeats sample IDs, and {people.label} has no FIDs that tell them apart: "
@@ -126,13 +132,6 @@ def _rows_of(people: Samples, listed: Samples, is_phenotypes: bool, record: Reco
     if is_phenotypes:
         record.drop("sample", listed.names[~found], "not_in_genotypes")
     return rows
-
-
-def _none_shared(listed: Samples, people: Samples) -> str:
-    return (
-        f"no sample is in both {listed.label} ({examples(listed.names)}) and {people.label} "
-        f"({examples(people.names)}); IDs are compared as text"
-    )
 
 
 def _with_every_covariate(covariates: pd.DataFrame, listed: np.ndarray, record: Record) -> np.ndarray:

@@ -15,6 +15,7 @@ from fst.io.offsets import read_predictions
 from fst.io.samples import Samples
 from fst.null.kinship import Kinship
 from fst.scanning.record import Record
+from fst.scanning.sample_places import places_among
 
 # The lower edge of the fourth degree. Below it, KING's estimates are noise and differences in ancestry.
 _LEAST_OF_PAIRS = 2**-4.5
@@ -112,7 +113,7 @@ def _one_name_each(found: Relationships, people: Samples, record: Record) -> Rel
 
 
 def _places(people: Samples, listed: Samples) -> np.ndarray:
-    places = people.find(listed)
+    places = places_among(people, listed)
     if (places < 0).all():
         raise InputError(
             f"no sample of {listed.label} ({examples(listed.names)}) is genotyped "

@@ -1,0 +1,54 @@
+"""Which columns of a table of covariates are covariates, and which only say who a row is."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from fst.errors import InputError, examples
+from fst.io.layout import plain_name
+from fst.io.phenotypes import SampleTable
+from fst.io.table import Table
+from fst.scanning.record import Record
+
+_PEDIGREE = re.compile(r"[fis]id|pat|mat|(fam|fat|mat|family|father|mother)[ ._-]?id|")
+_ID_NAME = re.compile(r"(.*[^a-z])?(e|i|sample|subject|participant|patient|person|study)?id([^a-z].*)?")
+_FEWEST_ROWS = 50  # in fewer, ages and the like may all differ by chance
+
+
+def covariates_besides(source: SampleTable, named: Sequence[str], record: Record) -> list[str]:
+    """The columns that are not `named`, nor IDs, nor the rows' numbers."""
+    table, taken = source.table, set(map(plain_name, [*named, source.id_column]))
+    names = [n for n in table.names if plain_name(n) not in taken and not _PEDIGREE.fullmatch(plain_name(n))]
+    if ids := [name for name in names if _is_id(table, table.require(name), source.id_column)]:
+        record.warn(f"{table.label}: IDs and row numbers are not used as covariates: {examples(ids, 10)}.")
+    return [name for name in names if name not in ids]
+
+
+def _is_id(table: Table, name: str, id_column: str) -> bool:
+    """A batch's or a site's ID is shared by many samples, and is a covariate."""
+    column = table.columns[name]
+    first = column[:1000].to_pandas().dropna()
+    if 2 * first.nunique() <= len(first) and not _ID_NAME.fullmatch(plain_name(name)):
+        return False
+    if first.dtype == float and (first % 1).any():
+        return False
+    labels = table.labels(name).dropna()
+    distinct = labels.nunique()
+    if _ID_NAME.fullmatch(plain_name(name)):
+        return 2 * distinct > len(labels)
+    if distinct < max(len(labels), 3):
+        return False
+    if not table.is_numeric(name) or (labels == table.labels(id_column)[labels.index]).all():
+        return True
+    values = table.numbers(name)[labels.index]
+    if (values % 1).any():
+        return False
+    if np.ptp(values) == distinct - 1:
+        return True
+    if distinct >= _FEWEST_ROWS:
+        raise InputError(
+            f"{table.label}: column {name!r} has another whole number in every row, as IDs do; "
+            "name the columns to use with --covariates"
+        )
+    return False
