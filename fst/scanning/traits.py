@@ -9,6 +9,7 @@ import pandas as pd
 
 from fst.errors import InputError, UnfitTrait, examples
 from fst.io.offsets import read_prediction_list
+from fst.io.phenotypes import without_stray_codes
 from fst.null.design import Covariates
 from fst.null.fit import fit_trait
 from fst.null.model import NullModel
@@ -56,10 +57,12 @@ def fit_traits(cohort: Cohort, options: ModelOptions, record: Record, *, threads
 
         kinship, usable = match_kinship(options.kinship, options.min_relatedness, people, usable, record)
     covariates = Covariates(cohort.covariates, usable & measured)
+    is_amount = options.family == "linear"
+    columns = {n: v if is_amount else without_stray_codes(v, record.warn) for n, v in cohort.traits.items()}
 
     def fit(name: str) -> tuple[Trait, dict[str, np.ndarray]]:
         """Also returns the samples that are left out, by reason."""
-        values = _without_plink_zeros(cohort.traits[name], options)
+        values = _without_plink_zeros(columns[name], options)
         present = usable & values.notna().to_numpy()
         left_out = {"missing_trait": usable & ~present}
         if loco_files:
