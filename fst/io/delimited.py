@@ -80,7 +80,8 @@ def _columns(
     if header is not None:
         names = [name.strip() for name in cells(lines[header], separator)]
         shapes = {_shape(line, plain) for line in lines[header + 1 :]}
-        above = [line for line in lines[:header] if line in rows and _shape(line, plain) in shapes - {""}]
+        above = [line for line in lines[:header] if line in rows and _shape(line, plain) in shapes]
+        above = [line for line in above if len(names) == 1 or any(cells(line, plain)[1:])]  # or it is a title
         # A note such as "duplicate sample" holds a column's name, but follows an ID.
         has_id = re.search(r"\d", names[0]) and not is_header({plain_name(names[0])})
         if not above and not (default and has_id and _shape(lines[header], plain) in shapes):
@@ -93,11 +94,9 @@ def _columns(
     return plain, default, is_row.index(True) if any(is_row) else 0
 
 
-def _shape(line: str, separator: str) -> str:
-    """Which cells have a digit. Empty for a lone cell among empty ones, as a spreadsheet saves a title."""
-    found = cells(line, separator)
-    is_title = len(found) > 1 and not any(found[1:])
-    return "" if is_title else "".join("1" if re.search(r"\d", cell) else "a" for cell in found)
+def _shape(line: str, separator: str) -> tuple[bool, ...]:
+    """Which cells have a digit."""
+    return tuple(bool(re.search(r"\d", cell)) for cell in cells(line, separator))
 
 
 def parse_rows(

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from fst.errors import InputError, examples
 from fst.io.delimited import MISSING
 from fst.io.layout import SPACES, find_layout
-from fst.io.numbers import parse_numbers
+from fst.io.numbers import decimal_marks, parse_numbers
 from fst.io.table import Table
 from fst.io.text import PADDING, count_in, decoded, text_chunks
 
@@ -122,9 +122,12 @@ class Lines:
 
     def table(self, rows: np.ndarray | None = None, **columns: pd.Series) -> Table:
         """Fields as a table, to take as numbers. They come from these `rows`, or one from each."""
-        return _Fields(
-            str(self.path), pa.table(columns), lines=self.numbers[slice(None) if rows is None else rows]
-        )
+        lines = self.numbers[slice(None) if rows is None else rows]
+        return _Fields(str(self.path), pa.table(columns), self.separator or "\t", 0, self._marks, lines=lines)
+
+    @cached_property
+    def _marks(self) -> str:
+        return decimal_marks(pc.list_slice(self.fields[:_SAMPLE], 0, 30).to_pylist())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -42,5 +42,7 @@ def test_a_score_file_saved_by_a_spreadsheet_with_a_stray_quote(study, separator
     expected, lines = run(), path.read_text().splitlines()
     lines[10] = lines[10].rpartition("\t")[0] + '\t"é'
     text = "\r\n".join([*lines, ""]).replace("\t", separator)
-    path.write_bytes((text.replace(".", ",") if separator == ";" else text).encode(encoding))
+    if separator == ";":
+        text = text.replace(".", ",").replace(";1200;", ";1.200;")
+    path.write_bytes(text.encode(encoding))
     pd.testing.assert_frame_equal(run(), expected)
