@@ -79,12 +79,13 @@ def _columns(
     separator, header = find_layout(lines, is_header)
     if header is not None:
         names = [name.strip() for name in cells(lines[header], separator)]
-        shapes = {_shape(line, plain) for line in lines[header + 1 :]}
-        above = [line for line in lines[:header] if line in rows and _shape(line, plain) in shapes]
-        above = [line for line in above if len(names) == 1 or any(cells(line, plain)[1:])]  # or it is a title
+        mark = plain if separator == SPACES else separator  # spaces may be those within a note
+        shapes = {_shape(line, mark) for line in lines[header + 1 :]}
+        above = [line for line in lines[:header] if line in rows and _shape(line, mark) in shapes]
+        above = [line for line in above if len(names) == 1 or any(cells(line, mark)[1:])]  # or it is a title
         # A note such as "duplicate sample" holds a column's name, but follows an ID.
         has_id = re.search(r"\d", names[0]) and not is_header({plain_name(names[0])})
-        if not above and not (default and has_id and _shape(lines[header], plain) in shapes):
+        if not above and not (default and has_id and _shape(lines[header], mark) in shapes):
             return separator, names, header + 1
         if not default:
             raise InputError(f"{path} has a row above its header: {examples(above[:1])}")

@@ -68,9 +68,10 @@ def test_stray_quotes_hide_no_uneven_line(tmp_path):
         rows_of(tmp_path / "x", 'IID,b,c\nP1,x,"y\nP2,x\nP3,x,y"\n')
 
 
-def test_a_row_above_the_header_is_no_title(tmp_path):
+@pytest.mark.parametrize("separator", ["\t", ",", "|", " "])
+def test_a_row_above_the_header_is_no_title(tmp_path, separator):
     with pytest.raises(fst.InputError, match="a row above its header: 'A1"):
-        rows_of(tmp_path / "x", "A1,2,x\nIID,b,c\nP1,3,y\n")
+        rows_of(tmp_path / "x", "A1,2,x\nIID,b,c\nP1,3,y\n".replace(",", separator))
     assert rows_of(tmp_path / "x", "Cohort 2024,,\nIID,b,c\nP1,,\n") == [["P1", "", ""]]
 
 
