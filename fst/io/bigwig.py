@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fst.errors import InputError
+from fst.io.libraries import require_library
 from fst.io.variants import chromosomes
 
 _SUFFIXES = (".bw", ".bigwig")
@@ -36,6 +37,7 @@ class Positions:
 
     def look_up(self, path: str | PathLike[str]) -> np.ndarray:
         """A value for each position, as float32. It is NaN in gaps and outside the track's chromosomes."""
+        require_library("pybigtools", path, "or convert the file to bedGraph")
         import pybigtools
 
         if not Path(path).is_file():

@@ -1,10 +1,11 @@
 """Finding the variants that a table names among those of a genotype file.
 
-A variant table has the columns chrom, pos, ref and alt, as `variant_table` normalises them.
+A variant table has the columns chrom, pos, ref and alt, as `variant_table` normalises them. Its column
+`ref_known`, if it has one, marks the rows whose REF is known to be the genome's allele.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 import numpy as np
@@ -35,6 +36,7 @@ class Catalog:
 
     label: str  # how messages name it
     variants: pd.DataFrame  # a variant table, with an `id` column
+    notes: list[str] = field(default_factory=list, kw_only=True)  # for the log
 
 
 @dataclass(frozen=True)
@@ -155,22 +157,44 @@ def _own_alleles(names: pd.Series, variants: pd.DataFrame, rows: np.ndarray, fou
 
 def alleles_differ(rows: np.ndarray, query: pd.DataFrame, variants: pd.DataFrame) -> np.ndarray:
     """For pairs of a query's row and a variant: whether both spell out their bases, and those differ."""
-    ref, alt, their_ref, their_alt = alleles = [t[c].array for t in (query, variants) for c in ("ref", "alt")]
-    exact, swapped = (ref == their_ref) & (alt == their_alt), (ref == their_alt) & (alt == their_ref)
-    spelled = np.all([pd.Series(column).str.fullmatch("[ACGT]+") for column in alleles], axis=0)
+    exact, swapped = _compared(query, variants)
+    columns = (table[name] for table in (query, variants) for name in ("ref", "alt"))
+    spelled = np.all([column.str.fullmatch("[ACGT]+") for column in columns], axis=0)
     return spelled & ~exact & (~swapped | np.isin(rows, rows[exact]))
 
 
 def match_alleles(query: pd.DataFrame, variants: pd.DataFrame) -> Matches:
-    """By position and alleles. Swapped alleles match only where neither side has an exact partner."""
+    """By position and alleles. A swapped indel matches only where neither side has an exact partner."""
     rows, found = match_spans(query.chrom, query.pos.to_numpy() - 1, query.pos.to_numpy(), variants)
-    ref, alt = (query[column].array.take(rows) for column in ("ref", "alt"))
-    their_ref, their_alt = (variants[column].array.take(found) for column in ("ref", "alt"))
-    exact, swapped = (ref == their_ref) & (alt == their_alt), (ref == their_alt) & (alt == their_ref)
-    # Two orders of a substitution's alleles are one variant, but A>AT and AT>A may be two.
+    ours = query[["ref", "alt"]].take(rows)
+    exact, swapped = _compared(ours, variants.filter(["ref", "alt", "ref_known"]).take(found))
     taken = np.isin(rows, rows[exact]) | np.isin(found, found[exact])
-    keep = exact | (swapped & (~taken | np.asarray(pd.Series(ref).str.len() == pd.Series(alt).str.len())))
+    keep = exact | (swapped & ~(taken & _is_indel(ours)))
     return rows[keep], found[keep]
+
+
+def _compared(query: pd.DataFrame, variants: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Row by row: whether the alleles are the same, and whether they may be the same but swapped."""
+    exact, swapped = (_are_same(query, variants[a], variants[b]) for a, b in (("ref", "alt"), ("alt", "ref")))
+    # Two orders of a substitution's alleles are one variant, but A>AT and AT>A are two.
+    if "ref_known" in variants:
+        swapped = swapped & ~(variants.ref_known.to_numpy(bool) & _is_indel(variants))
+    return exact, swapped
+
+
+def _are_same(query: pd.DataFrame, their_ref: pd.Series, their_alt: pd.Series) -> np.ndarray:
+    """An N that starts the query's REF stands for any base, and a REF of nothing else for any as long."""
+    ref, alt, their_ref = (column.reset_index(drop=True) for column in (query.ref, query.alt, their_ref))
+    if (is_open := ref.str.startswith("N")).any():
+        first, is_blank = their_ref.str.slice(0, 1), ref.str.fullmatch("N+")
+        alt = alt.mask(is_open & alt.str.startswith("N"), first + alt.str.slice(1))
+        filled = ref.mask(is_open, first + ref.str.slice(1))
+        ref = filled.mask(is_blank & (ref.str.len() == their_ref.str.len()), their_ref)
+    return (ref.array == their_ref.array) & (alt.array == their_alt.array)
+
+
+def _is_indel(variants: pd.DataFrame) -> np.ndarray:
+    return (variants.ref.str.len() != variants.alt.str.len()).to_numpy()
 
 
 def site_numbers(chrom_codes: np.ndarray, pos: np.ndarray) -> np.ndarray:

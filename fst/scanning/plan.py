@@ -42,7 +42,7 @@ class Plan:
 
 
 def plan_sets(listing: Listing, catalog: Catalog, record: Record) -> Plan:
-    for note in listing.notes:
+    for note in (*catalog.notes, *listing.notes):
         record.info(note)
     for warning in listing.warnings:
         record.warn(warning)

@@ -10,9 +10,10 @@ import pandas as pd
 
 from fst.io.genotypes.bed import BedReader
 from fst.io.genotypes.joined import JoinedReader, Reader, join_samples
-from fst.io.genotypes.pgen import PgenReader
+from fst.io.genotypes.pgen import PgenReader, knows_ref
 from fst.io.genotypes.plink_tables import read_samples, read_variants
 from fst.io.genotypes.sites import Selection
+from fst.io.libraries import require_library
 from fst.io.samples import Samples
 from fst.io.variants import Catalog, Wanted
 from fst.options.genotype_files import GenotypeFiles, Name, find_genotypes
@@ -25,7 +26,9 @@ _PLACEHOLDERS = ("*", "<*>", "<NON_REF>", "<X>")  # for an allele of another rec
 
 @dataclass(frozen=True)
 class Genotypes(Catalog):
-    """The variant table also has `excluded` (a reason or "") and `par` (PLINK's mark for those regions)."""
+    """The variant table also has `ref_known`, `excluded` (a reason or ""), `par` (PLINK's mark for those
+    regions) and `dosage` (whether a VCF declares dosages).
+    """
 
     paths: list[Path]  # each genotype file, then the files that go with it
     people: Samples
@@ -57,23 +60,28 @@ def open_genotypes(
 
     def opened(files: GenotypeFiles) -> Genotypes:
         reader: Reader
-        x_length = None
+        x_length, notes = None, list[str]()
         if files.samples and files.variants:
             people, variants = read_samples(files.samples), read_variants(files.variants)
             if files.format == "pgen":
                 reader = PgenReader(files.genotypes, len(people), variants)
             else:
                 reader = BedReader(files.genotypes, len(people), variants, warn)
+            variants = variants.assign(ref_known=knows_ref(files.genotypes), dosage=False)
         elif files.format == "bgen":
+            require_library("bgen", files.genotypes, "or convert the file to .pgen with PLINK 2")
             from fst.io.genotypes.bgen import read_bgen
 
             people, variants, reader = read_bgen(files, selection, ref_last, warn)
         else:
-            from fst.io.genotypes.vcf import read_vcf
+            from fst.io.genotypes.vcf import Rules, read_vcf
 
-            people, variants, reader, x_length = read_vcf(files, selection, hard_calls, warn)
+            rules = Rules(hard_calls, ignore_filter)
+            people, variants, reader, x_length, notes = read_vcf(files, selection, rules, warn)
         label, variants = str(files.variants or files.genotypes), _with_reasons(variants, ignore_filter)
-        return Genotypes(label, variants, files.paths, people.require_distinct(), reader, x_length)
+        return Genotypes(
+            label, variants, files.paths, people.require_distinct(), reader, x_length, notes=notes
+        )
 
     parts = list(map(opened, found))
     if len(parts) == 1:
@@ -87,6 +95,7 @@ def open_genotypes(
         people,
         JoinedReader([part.reader for part in parts], sizes, places, len(people)),
         next((part.x_length for part in parts if part.x_length), None),
+        notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
     )
 
 

@@ -5,7 +5,6 @@ import sqlite3
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from itertools import combinations_with_replacement
 from pathlib import Path
 
 import bgen
@@ -16,7 +15,7 @@ from fst.carriers import Carriers
 from fst.errors import InputError, examples
 from fst.io.genotypes.bgen_blocks import BlockScanner
 from fst.io.genotypes.sites import HAPLOID_CHROMOSOMES, Selection, Sites
-from fst.io.genotypes.sparse import Sifter
+from fst.io.genotypes.sparse import Sifter, expected_copies
 from fst.io.reopened import Reopened
 from fst.io.samples import Samples, plink_sexes, read_sample_list
 from fst.io.table import Table
@@ -100,11 +99,11 @@ def read_bgen(
             contig, pos, name, alleles = record.chrom, record.pos, _name(record), record.alleles
             ref = alleles.pop(-ref_last)
             if not (selection and places) or selection.has(contig, pos, len(ref), name):
-                sites.add(contig, pos, name, ref, alleles, False)
+                sites.add(contig, pos, name, ref, alleles, "")
                 texts = "".join([record.varid, record.rsid, contig, ref, *alleles]).encode()
                 start = record.fileoffset + len(texts) + _FIXED_BYTES + 4 * (1 + len(alleles))
                 places.append((record.fileoffset, start, record.next_variant_offset))
-    variants = sites.table()
+    variants = sites.table().assign(ref_known=ref_last, dosage=False)  # BGEN does not say which is REF
     return samples, variants, BgenReader(path, variants, places, ref_last)
 
 
@@ -170,15 +169,11 @@ def _copies(record: bgen.BgenVar, allele: int) -> np.ndarray:
     chances, ploidy, count = record.probabilities, record.ploidy, len(record.alleles)
     if ploidy.max() > 2:
         raise ValueError(f"the ploidy at {record.chrom}:{record.pos} is above 2")
-    if record.is_phased:
-        diploid = chances[:, allele::count].sum(axis=1)
-    else:
-        genotypes = sorted(combinations_with_replacement(range(count), 2), key=lambda pair: pair[::-1])
-        diploid = (
-            chances @ np.array([pair.count(allele) for pair in genotypes], np.float32)[: chances.shape[1]]
-        )
-    # The last chance is a remainder, whose rounding would leave traces of the allele in everyone.
-    return np.where(ploidy == 1, chances[:, allele], diploid).round(6).clip(0, 2)
+    if not record.is_phased:
+        return expected_copies(chances, ploidy == 1, allele)
+    return (
+        np.where(ploidy == 1, chances[:, allele], chances[:, allele::count].sum(axis=1)).round(6).clip(0, 2)
+    )
 
 
 def _samples(files: GenotypeFiles, file: _File) -> Samples:

@@ -12,6 +12,8 @@ from fst.errors import InputError
 from fst.io.genotypes.sparse import Sifter
 from fst.io.reopened import Reopened
 
+_MODES_WITH_HEADER = (0x02, 0x03, 0x04, 0x10, 0x11)
+
 
 class PgenReader(Reopened):
     def __init__(self, path: Path, sample_count: int, variants: pd.DataFrame) -> None:
@@ -39,24 +41,50 @@ class PgenReader(Reopened):
     def read(self, variants: np.ndarray) -> Carriers:
         dosages, sift = np.empty(self._sample_count, np.float32), Sifter(self._sample_count)
         entries: list[tuple[np.ndarray, np.ndarray, bool]] = []
-        wanted = zip(
-            *(x[variants].tolist() for x in (self._records, self._alleles, self._biallelic)), strict=True
-        )
+        records, alleles = self._records[variants].tolist(), self._alleles[variants].tolist()
         with self._handle() as reader:
-            for record, allele, biallelic in wanted:
+            listed = _listed_alleles(reader, records, self._biallelic[variants].tolist())
+            for record, allele, rare in zip(records, alleles, listed, strict=True):
+                if rare is not None:
+                    try:
+                        samples, copies = reader.read_sparse_dosages32(record, rare)
+                        if not rare:
+                            copies[copies > 2] = -1  # for REF, pgenlib 0.95 gives a missing call as 2.00006
+                        entries.append((samples, copies, bool(rare)))
+                        continue
+                    except RuntimeError:  # it also refuses long lists of dosages
+                        pass
                 try:
-                    if biallelic and reader.has_sparse_dosages(record, 1):
-                        samples, copies = reader.read_sparse_dosages32(record, 1)
-                        entries.append((samples, copies, True))
-                    elif biallelic and reader.has_sparse_dosages(record, 0):
-                        samples, copies = reader.read_sparse_dosages32(record, 0)
-                        copies[copies > 2] = -1  # for REF, pgenlib 0.95 gives a missing call as 2.00006
-                        entries.append((samples, copies, False))
-                    else:
-                        reader.read_dosages(record, dosages, allele)
-                        entries.append(sift(dosages))
+                    reader.read_dosages(record, dosages, allele)
                 except RuntimeError:
                     raise InputError(
                         f"{self._path} is truncated or damaged at variant {record + 1:,}"
                     ) from None
+                entries.append(sift(dosages))
         return Carriers.join(entries)
+
+
+def _listed_alleles(
+    reader: pgenlib.PgenReader, records: list[int], biallelic: list[bool]
+) -> list[int | None]:
+    """For each record, the allele whose carriers can be read as a list, if any.
+
+    pgenlib 0.95 misreads a list that has both phases and dosages. It owns up to those only for a subset.
+    """
+    if is_phased := reader.hardcall_phase_present():
+        reader.change_sample_subset(np.zeros(1, np.uint32))
+    has_list = reader.has_sparse_dosages
+    alleles = [
+        1 if is_plain and has_list(record, 1) else 0 if is_plain and has_list(record, 0) else None
+        for record, is_plain in zip(records, biallelic, strict=True)
+    ]
+    if is_phased:
+        reader.change_sample_subset(None)
+    return alleles
+
+
+def knows_ref(path: Path) -> bool:
+    """A .pgen's header says whether any REF is provisional, as those from a .bed are."""
+    with path.open("rb") as file:
+        header = file.read(12)
+    return header[2] in _MODES_WITH_HEADER and header[11] >> 6 < 2

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fst.io.delimited import MISSING
-from fst.io.genotypes.sites import in_par
+from fst.io.genotypes.sites import has_failed, in_par
 from fst.io.samples import Samples, plink_sexes
 from fst.io.table import Table
 from fst.io.variants import variant_table
@@ -43,7 +42,7 @@ def read_variants(path: Path) -> pd.DataFrame:
     alleles = 1 + np.arange(len(records)) - np.searchsorted(records, records)
     failed = np.zeros(len(records), bool)
     if column := table.find("filter"):
-        failed = ~table.columns[column].to_pandas().isin(["PASS", *MISSING]).to_numpy()[records]
+        failed = has_failed(table.labels(column).fillna(""))[records]
     names = table.text("id").array.take(records)
     return variants.assign(id=names, record=records, allele=alleles, failed=failed, par=in_par(contigs))
 

@@ -14,6 +14,7 @@ from fst.io.variants import Wanted, chromosomes, merged, plain_contig, variant_t
 
 PAR_CODES = ("25", "XY", "PAR1", "PAR2")  # PLINK's names for the pseudoautosomal parts of X
 HAPLOID_CHROMOSOMES = ("X", "Y", "MT")
+_NO_FAILURES = {"", ".", "PASS", "GENOTYPED", "GENOTYPED_ONLY", "TYPED", "TYPED_ONLY", "IMPUTED"}
 _PLACE = r"^(?P<chrom>.+?)[:_-](?P<pos>\d{1,12})[:_-](?P<ref>[^:_/>-]+|-)[:_/>-]"
 
 
@@ -62,19 +63,26 @@ class Sites:
     """Collects records. Their table has a row per ALT allele, like that of a .pvar."""
 
     def __init__(self) -> None:
-        self._rows: list[tuple[str, int, str, str, str, bool, int, int]] = []
+        self._rows: list[tuple[str, int, str, str, str, str, int, int]] = []
         self.count = 0
 
-    def add(self, contig: str, pos: int, name: str, ref: str, alts: Sequence[str], failed: bool) -> None:
+    def add(self, contig: str, pos: int, name: str, ref: str, alts: Sequence[str], filters: str) -> None:
         for allele, alt in enumerate(alts or ["."], 1):
-            self._rows.append((contig, pos, name, ref, alt, failed, self.count, allele))
+            self._rows.append((contig, pos, name, ref, alt, filters, self.count, allele))
         self.count += 1
 
     def table(self) -> pd.DataFrame:
-        columns = ["contig", "pos", "id", "ref", "alt", "failed", "record", "allele"]
+        columns = ["contig", "pos", "id", "ref", "alt", "filters", "record", "allele"]
         rows = pd.DataFrame(self._rows, columns=columns)
         variants = variant_table(rows.contig, rows.pos.to_numpy(), rows.ref, rows.alt)
-        return variants.join(rows[["id", "record", "allele", "failed"]]).assign(par=in_par(rows.contig))
+        variants = variants.join(rows[["id", "record", "allele"]])
+        return variants.assign(failed=has_failed(rows.filters), par=in_par(rows.contig))
+
+
+def has_failed(filters: pd.Series) -> np.ndarray:
+    """By a FILTER column, in which Minimac also says where a variant came from."""
+    failures = [cell for cell in filters.unique() if not _NO_FAILURES.issuperset(cell.upper().split(";"))]
+    return filters.isin(failures).to_numpy()
 
 
 def in_par(contigs: pd.Series) -> np.ndarray:

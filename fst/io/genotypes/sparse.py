@@ -1,10 +1,21 @@
 """Everyone's dosages, as libraries decode them, to the few entries that matter."""
 
+from itertools import islice
+
 import numpy as np
 
 from fst.jit import kernel
 
 _BLOCK = 64
+
+
+def expected_copies(chances: np.ndarray, haploid: np.ndarray | bool, allele: int) -> np.ndarray:
+    """From samples x genotypes in the order of VCF and BGEN: 0/0, 0/1, 1/1, 0/2 and so on, or 0, 1, 2."""
+    width = chances.shape[1]
+    pairs = islice(((low, high) for high in range(width) for low in range(high + 1)), width)
+    diploid = chances @ np.array([pair.count(allele) for pair in pairs], np.float32)
+    # The last chance may be a remainder, whose rounding would leave traces of the allele in everyone.
+    return np.where(haploid, chances[:, allele], diploid).round(6).clip(0, 2)
 
 
 class Sifter:

@@ -5,62 +5,89 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from cyvcf2 import VCF, Variant
 
 from fst.errors import InputError
 from fst.io.genotypes.sites import Selection, Sites
-from fst.io.genotypes.vcf_calls import Decoder, Site, checked, every_record, open_vcf, require_end
-from fst.io.genotypes.vcf_readers import IndexedVcfReader, Rows, Spool, SpooledVcfReader, in_regions, marked
+from fst.io.genotypes.vcf_calls import Decoder, Rules, dosage_fields
+from fst.io.genotypes.vcf_files import checked, every_record, has_phase_marks, open_vcf, require_end
+from fst.io.genotypes.vcf_readers import IndexedVcfReader, Spool, SpooledVcfReader, in_regions, marked
 from fst.io.hts_index import fitting_index
 from fst.io.samples import Samples
 from fst.options.genotype_files import GenotypeFiles
 
 _QUERY_GAP = 20_000  # bases: about as near as an index can seek
 _X_LENGTH = re.compile(r"^##contig=<ID=(?:chr)?(?:X|23),.*?\blength=(\d+)", re.MULTILINE)
+_PROVISIONAL_REF = re.compile(r"^##INFO=<ID=PR,.*Provisional", re.MULTILINE)  # PLINK's mark
+
+
+class Site(NamedTuple):
+    """A record's first columns, named as in cyvcf2's records."""
+
+    CHROM: str
+    POS: int
+    ID: str | None
+    REF: str
+    ALT: list[str]
+    FILTER: str | None
 
 
 def read_vcf(
-    files: GenotypeFiles, selection: Selection | None, hard_calls: bool, warn: Callable[[str], None]
-) -> tuple[Samples, pd.DataFrame, IndexedVcfReader | SpooledVcfReader, int | None]:
-    """Also gives the length of X, if the header does. The first record is kept, for messages to quote."""
-    path = files.genotypes
+    files: GenotypeFiles, selection: Selection | None, rules: Rules, warn: Callable[[str], None]
+) -> tuple[Samples, pd.DataFrame, IndexedVcfReader | SpooledVcfReader, int | None, list[str]]:
+    """Also gives the length of X, if the header does, and notes. The first record is kept, for messages."""
+    path, index = files.genotypes, files.index
     require_end(path)
+    if index and not fitting_index(index, path):
+        warn(f"{index} is damaged or belongs to another file, so all of {path} is read.")
+        index = None
+    if index and has_phase_marks(path, only_start=True):
+        warn(f"{path} has calls that start with a phase mark, so all of it is read.")
+        index = None
     try:
-        vcf = open_vcf(path)
-        samples = Samples(str(path), pd.Index(vcf.samples, dtype=str))
+        vcf = open_vcf(path, index=index)
+        samples, header = Samples(str(path), pd.Index(vcf.samples, dtype=str)), vcf.raw_header
         if not len(samples):
             raise InputError(f"{path} has no samples: it lists sites, without genotypes")
-        length = _X_LENGTH.search(vcf.raw_header)
-        index = files.index if files.index and fitting_index(files.index, path) else None
-        if files.index and not index:
-            warn(f"{files.index} is damaged or belongs to another file, so all of {path} is read.")
         variants, reader = (
-            _by_index(path, index, selection, hard_calls)
-            if index
-            else _in_one_pass(path, vcf, selection, hard_calls)
+            _by_index(path, index, selection, rules) if index else _in_one_pass(path, vcf, selection, rules)
         )
     except UnicodeDecodeError:
         raise InputError(f"{path} is damaged, or has text that is not UTF-8") from None
-    return samples, variants, reader, int(length[1]) if length else None
+    dosages, length = dosage_fields(vcf, rules), _X_LENGTH.search(header)
+    variants = variants.assign(ref_known=not _PROVISIONAL_REF.search(header), dosage=bool(dosages))
+    return samples, variants, reader, int(length[1]) if length else None, [_note(header, dosages, rules)]
+
+
+def _note(header: str, dosages: list[str], rules: Rules) -> str:
+    note = f"Genotypes: from {', or else '.join([*dosages, 'GT'])}"
+    if not (dosages or rules.hard_calls):
+        note += ", since the header declares no DS, HDS or GP"
+    if "GP" in dosages:
+        note += "; GP is not used if it is PHRED-scaled"
+    if re.search("^##FORMAT=<ID=(DP|AD|FT),", header, re.MULTILINE):
+        note += f"; calls that have no reads{'' if rules.ignore_filter else ' or fail FT'} are missing"
+    return f"{note}."
 
 
 def _in_one_pass(
-    path: Path, vcf: VCF, selection: Selection | None, hard_calls: bool
+    path: Path, vcf: VCF, selection: Selection | None, rules: Rules
 ) -> tuple[pd.DataFrame, SpooledVcfReader]:
-    decode, sites, spool, numbers = Decoder(path, vcf, hard_calls), Sites(), Spool(path), []
+    decode, sites, spool, numbers = Decoder(path, vcf, rules), Sites(), Spool(path), []
     for number, record in enumerate(every_record(vcf, path)):
         if _added(record, sites, selection):
             spool.add(decode(record))
             numbers.append(number)
     if not numbers:
         raise InputError(f"{path} has no variants")
-    return sites.table(), SpooledVcfReader(path.absolute(), hard_calls, numbers, spool)
+    return sites.table(), SpooledVcfReader(path.absolute(), rules, numbers, spool)
 
 
 def _by_index(
-    path: Path, index: Path, selection: Selection | None, hard_calls: bool
+    path: Path, index: Path, selection: Selection | None, rules: Rules
 ) -> tuple[pd.DataFrame, IndexedVcfReader]:
     """Passes over the samples' columns, which are parsed when a set needs them."""
     sites, records = Sites(), checked(_indexed_sites(path, index, selection), path)
@@ -69,8 +96,7 @@ def _by_index(
     others = (pair for pair in marked(records) if pair[0] != first[0])
     marks = [mark for mark, record in chain([first], others) if _added(record, sites, selection)]
     variants = sites.table()
-    rows = Rows(variants.record.to_numpy(), variants.allele.to_numpy())
-    return variants, IndexedVcfReader(path.absolute(), index.absolute(), hard_calls, rows, marks)
+    return variants, IndexedVcfReader(path.absolute(), index.absolute(), rules, variants, marks)
 
 
 def _indexed_sites(path: Path, index: Path, selection: Selection | None) -> Iterator[Site]:
@@ -78,8 +104,8 @@ def _indexed_sites(path: Path, index: Path, selection: Selection | None) -> Iter
     import pysam
 
     def plain(record: pysam.VariantRecord) -> Site:
-        failed = ";".join(str(name) for name in record.filter if name != "PASS") or None
-        return Site(record.chrom, record.pos, record.id, record.ref or ".", list(record.alts or ()), failed)
+        filters = ";".join(map(str, record.filter))
+        return Site(record.chrom, record.pos, record.id, record.ref or ".", list(record.alts or ()), filters)
 
     def query(region: str) -> Iterator[Site]:
         return map(plain, file.fetch(region=region))
@@ -104,5 +130,5 @@ def _added(record: Variant | Site, sites: Sites, selection: Selection | None) ->
     contig, pos, name, ref = record.CHROM, record.POS, record.ID or ".", record.REF
     if selection and sites.count and not selection.has(contig, pos, len(ref), name):
         return False
-    sites.add(contig, pos, name, ref, record.ALT, record.FILTER is not None)
+    sites.add(contig, pos, name, ref, record.ALT, record.FILTER or "")
     return True

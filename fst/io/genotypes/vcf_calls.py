@@ -1,29 +1,25 @@
-"""Opening a VCF or BCF with htslib, and turning its records' calls and dosages into entries."""
+"""Turning a VCF record's calls and dosages into entries."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from io import BufferedReader
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from cyvcf2 import VCF, Variant
-from cyvcf2.cyvcf2 import set_htslib_log_level
-from zlib_ng import gzip_ng
 
-from fst.errors import InputError, examples
-from fst.io.bgzf import require_whole
+from fst.errors import InputError
 from fst.io.genotypes.sites import HAPLOID_CHROMOSOMES
-from fst.io.genotypes.sparse import Sifter
+from fst.io.genotypes.sparse import Sifter, expected_copies
 from fst.io.variants import plain_contig
 from fst.jit import kernel
 
 _NO_ALLELE = -(1 << 31) + 1  # pads a call that has fewer alleles than the record's longest
-_CONTIG = re.compile(rb"([^\t#][^\t]*)\t(?:[^\t]*\t){8}")  # of a line that has calls
-_BUFFER = 1 << 20
 _ROUNDING = 0.011  # by which a written dosage may pass its bounds
+_DOSAGE_FIELDS = ("DS", "HDS", "GP")
+
+
+class Rules(NamedTuple):
+    hard_calls: bool
+    ignore_filter: bool
 
 
 class Call(NamedTuple):
@@ -33,72 +29,19 @@ class Call(NamedTuple):
     ploidy: np.ndarray | None  # None if no call has just one allele
 
 
-class Site(NamedTuple):
-    """A record's first columns, named as in cyvcf2's records."""
-
-    CHROM: str
-    POS: int
-    ID: str | None
-    REF: str
-    ALT: list[str]
-    FILTER: str | None
-
-
-def open_vcf(path: Path, *, index: Path | None = None) -> VCF:
-    set_htslib_log_level(0)
-    try:
-        vcf = VCF(str(path.absolute()))
-        if index:
-            vcf.set_index(str(index.absolute()))
-    except Exception:  # cyvcf2 raises the base class
-        raise InputError(f"cannot read {path}: {_header_fault(path)}") from None
-    return vcf
-
-
-def require_end(path: Path) -> None:
-    """htslib reads a file that was cut between blocks, or inside its last call, as a shorter one."""
-    require_whole(path)
-    with path.open("rb") as file:
-        start = file.read(2)
-        file.seek(max(path.stat().st_size - 4096, 0))
-        end = file.read()
-    if start == b"##" and not end.endswith(b"\n"):
-        shapes = {re.sub(rb"[^/|:,]+", b"0", cell).replace(b"|", b"/") for cell in end.split(b"\t")[-2:]}
-        if len(shapes) > 1 or b"/" not in min(shapes):  # a haploid call may be the start of another
-            raise InputError(f"{path} is truncated: it ends in the middle of a line")
-
-
-def checked(records: Iterable[Variant | Site], path: Path) -> Iterator[Variant]:
-    record = None
-    try:
-        for record in records:
-            yield record
-    except Exception:
-        place = f"after the record at {record.CHROM}:{record.POS}" if record else "at the first record read"
-        raise InputError(f"{path} is truncated, damaged or not valid VCF {place}") from None
-
-
-def every_record(vcf: VCF, path: Path) -> Iterator[Variant]:
-    """cyvcf2 overlooks the faults of a line whose contig is new to it, and may then crash."""
-    for contig in _contigs_in_text(path):
-        with suppress(Exception):  # a name that htslib cannot declare fails on its line too
-            vcf.add_to_header(f"##contig=<ID={contig}>")
-    for record in checked(vcf, path):
-        if record.FORMAT:
-            yield record
-        elif record.CHROM.strip():
-            raise InputError(
-                f"{path} is truncated or damaged: a line that starts {examples([record.CHROM])} has no calls"
-            )
+def dosage_fields(vcf: VCF, rules: Rules) -> list[str]:
+    """Those that the header declares. A record's dosages come from the first that it has."""
+    formats = {line["ID"]: line["Type"] for line in vcf.header_iter() if line.type == "FORMAT"}
+    declared = [name for name in _DOSAGE_FIELDS if formats.get(name) in ("Float", "Integer")]
+    return [] if rules.hard_calls else declared
 
 
 class Decoder:
     """Keeps its work space between records, so each thread needs its own."""
 
-    def __init__(self, path: Path, vcf: VCF, hard_calls: bool) -> None:
-        self._path, self._count = path, len(vcf.samples)
-        formats = {line["ID"]: line["Type"] for line in vcf.header_iter() if line.type == "FORMAT"}
-        self._has_dosages = not hard_calls and formats.get("DS") in ("Float", "Integer")
+    def __init__(self, path: Path, vcf: VCF, rules: Rules) -> None:
+        self._path, self._count, self._rules = path, len(vcf.samples), rules
+        self._dosage_fields = dosage_fields(vcf, rules)
         self._sift, self._dosages = Sifter(self._count), np.empty(self._count, np.float32)
         self._ploidy = np.empty(self._count, np.uint8)
         self._uncalled = np.zeros((self._count, 2), np.int32)
@@ -106,14 +49,17 @@ class Decoder:
     def __call__(self, record: Variant) -> list[Call]:
         """A haploid call on X, Y or MT is coded 0 or 2. Any other that is not diploid is missing."""
         fields, alt_count = record.FORMAT, len(record.ALT)
+        field = next((name for name in self._dosage_fields if name in fields), None)
         try:
             # htslib's own codes, which come twice as fast as cyvcf2's genotypes.
             alleles = record.format("GT", int)[:] if "GT" in fields else self._uncalled
-            stated = record.format("DS") if self._has_dosages and "DS" in fields else None
+            stated = _stated_dosages(record, field) if field else None
+            void = _unfounded_calls(record, self._rules.ignore_filter)
         except Exception:
             raise self._fault(record, "calls that cannot be read") from None
-        if stated is None and "GT" not in fields and not {"DS", "GP", "HDS"}.isdisjoint(fields):
-            raise self._fault(record, f"{':'.join(fields)}, but needs GT, or a DS that the header declares")
+        if stated is None and "GT" not in fields and not set(fields).isdisjoint(_DOSAGE_FIELDS):
+            needs = "GT, or dosages or probabilities that the header declares"
+            raise self._fault(record, f"{':'.join(fields)}, but needs {needs}")
         may_be_haploid = plain_contig(record.CHROM) in HAPLOID_CHROMOSOMES
         calls = []
         for allele in range(1, max(alt_count, 1) + 1):
@@ -124,12 +70,13 @@ class Decoder:
                 raise self._fault(record, f"a call of allele {highest}, but {alt_count} in ALT")
             if stated is not None and stated.shape[1] == alt_count:
                 self._use_dosages(record, stated[:, allele - 1], alleles if may_be_haploid else None)
+            self._dosages[void] = -1
             calls.append(Call(self._sift(self._dosages), self._ploidy.copy() if haploid else None))
         return calls
 
     def _use_dosages(self, record: Variant, stated: np.ndarray, alleles: np.ndarray | None) -> None:
         """Where a sample has none, its call stands: PLINK leaves out the dosages that equal the call."""
-        given = stated > -(1 << 30) if stated.dtype.kind == "i" else ~np.isnan(stated)
+        given = ~np.isnan(stated)
         stated = np.where(given, stated, 0).astype(np.float32, copy=False)
         low, high = stated.min(), stated.max()
         if low < -_ROUNDING or high > 2 + _ROUNDING:
@@ -143,6 +90,35 @@ class Decoder:
 
     def _fault(self, record: Variant, fault: str) -> InputError:
         return InputError(f"{self._path}: the record at {record.CHROM}:{record.POS} has {fault}")
+
+
+def _stated_dosages(record: Variant, field: str) -> np.ndarray | None:
+    """Samples x ALT alleles, NaN where not given. None for a GP that is PHRED-scaled, as before VCF 4.3."""
+    values, alt_count = record.format(field), len(record.ALT)
+    if values.dtype.kind == "i":
+        values = np.where(values > _NO_ALLELE, values, np.nan)
+    if field == "DS":
+        return values
+    if field == "HDS":  # one for each haplotype
+        return values[:, :1] + np.nan_to_num(values[:, 1:2]).sum(axis=1, keepdims=True)
+    if not alt_count or (values > 1 + _ROUNDING).any():
+        return None
+    haploid = np.isnan(values[:, alt_count + 1]) if values.shape[1] > alt_count + 1 else True
+    values = np.nan_to_num(values)
+    copies = np.column_stack([expected_copies(values, haploid, allele + 1) for allele in range(alt_count)])
+    return np.where(values.any(axis=1, keepdims=True), copies, np.nan)
+
+
+def _unfounded_calls(record: Variant, ignore_filter: bool) -> np.ndarray:
+    """The samples whose call failed its own filter, or has no reads and was not imputed."""
+    fields, samples = record.FORMAT, [np.empty(0, int)]
+    if "FT" in fields and not ignore_filter:
+        samples.append(np.flatnonzero(~np.isin(record.format("FT"), ["PASS", ".", ""])))
+    if {"DS", "HDS"}.isdisjoint(fields) and (name := "DP" if "DP" in fields else "AD") in fields:
+        reads = record.format(name)  # text, unless the header declares the field
+        none = np.char.strip(reads, "0,") == "" if reads.dtype.kind == "U" else reads.max(axis=1) == 0
+        samples.append(np.flatnonzero(none))
+    return np.concatenate(samples)
 
 
 @kernel
@@ -167,32 +143,3 @@ def _count_copies(
         else:
             dosages[i] = -1
     return highest, any_haploid
-
-
-def _lines(path: Path) -> Iterator[bytes]:
-    with BufferedReader(path.open("rb", 0), _BUFFER) as file:
-        is_packed = file.peek(2).startswith(b"\x1f\x8b")
-        yield from BufferedReader(gzip_ng.GzipNGFile(fileobj=file), _BUFFER) if is_packed else file
-
-
-def _contigs_in_text(path: Path) -> list[str]:
-    contigs, start = dict[bytes, None](), b"\t"
-    with suppress(Exception):  # htslib's pass tells where the damage is
-        for line in _lines(path):
-            if line.startswith(b"BCF\2"):
-                break
-            if not line.startswith(start) and (match := _CONTIG.match(line)):
-                contigs[match[1]], start = None, match[1] + b"\t"
-    return [contig.decode() for contig in contigs]
-
-
-def _header_fault(path: Path) -> str:
-    """htslib gives its reason only on the terminal."""
-    with suppress(Exception):
-        for line in _lines(path):
-            if not line.startswith((b"##", b"BCF")):
-                counts = Counter(line.decode().rstrip().split("\t")[9:])
-                if line.startswith(b"#CHROM") and (repeated := [n for n in counts if counts[n] > 1]):
-                    return f"it repeats sample IDs: {examples(repeated)}"
-                break
-    return "its header is truncated, damaged, or not that of a VCF or BCF"

@@ -6,7 +6,6 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryFile, gettempdir
@@ -14,11 +13,13 @@ from threading import Lock
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from cyvcf2 import VCF, Variant
 
 from fst.carriers import Carriers
 from fst.errors import InputError
-from fst.io.genotypes.vcf_calls import Call, Decoder, checked, every_record, open_vcf
+from fst.io.genotypes.vcf_calls import Call, Decoder, Rules
+from fst.io.genotypes.vcf_files import checked, every_record, open_vcf
 from fst.io.variants import merged
 
 _QUERY_GAP = 1000  # bases; past it, a new query costs less than parsing the records in between
@@ -50,14 +51,6 @@ def in_regions(
         done = max(end, 1)
 
 
-@dataclass(frozen=True)
-class Rows:
-    """Where the rows of a variant table are."""
-
-    records: np.ndarray
-    alleles: np.ndarray
-
-
 class IndexedVcfReader:
     """Each thread takes a handle of its own, since htslib parses without the GIL."""
 
@@ -65,9 +58,12 @@ class IndexedVcfReader:
     _idle: deque[tuple[str, VCF, Decoder]] = deque(maxlen=_MOST_IDLE)
     _lock = Lock()
 
-    def __init__(self, path: Path, index: Path, hard_calls: bool, rows: Rows, marks: list[Mark]) -> None:
+    def __init__(
+        self, path: Path, index: Path, rules: Rules, variants: pd.DataFrame, marks: list[Mark]
+    ) -> None:
         self._token = uuid.uuid4().hex
-        self._path, self._index, self._hard_calls, self._rows = path, index, hard_calls, rows
+        self._path, self._index, self._rules = path, index, rules
+        self._records, self._alleles = variants.record.to_numpy(), variants.allele.to_numpy()
         codes: dict[str, int] = {}
         self._marks = np.array([(codes.setdefault(contig, len(codes)), *rest) for contig, *rest in marks])
         self._contigs = list(codes)
@@ -79,13 +75,13 @@ class IndexedVcfReader:
                 self._idle.remove(handle)
         if not handle:
             vcf = open_vcf(self._path, index=self._index)
-            handle = self._token, vcf, Decoder(self._path, vcf, self._hard_calls)
+            handle = self._token, vcf, Decoder(self._path, vcf, self._rules)
         yield handle[1:]
         with self._lock:
             self._idle.append(handle)
 
     def read(self, variants: np.ndarray) -> Carriers:
-        records, alleles = self._rows.records[variants].tolist(), self._rows.alleles[variants].tolist()
+        records, alleles = self._records[variants].tolist(), self._alleles[variants].tolist()
         marks = [(self._contigs[code], pos, key) for code, pos, key in self._marks[records].tolist()]
         wanted, found = set(marks), {}
         with self._handle() as (vcf, decode):
@@ -139,9 +135,9 @@ class SpooledVcfReader:
     _spools: dict[str, Spool] = {}
     _spooling = Lock()
 
-    def __init__(self, path: Path, hard_calls: bool, numbers: list[int], spool: Spool) -> None:
+    def __init__(self, path: Path, rules: Rules, numbers: list[int], spool: Spool) -> None:
         """`numbers` are those of the wanted records in the file."""
-        self._path, self._hard_calls, self._numbers = path, hard_calls, np.array(numbers)
+        self._path, self._rules, self._numbers = path, rules, np.array(numbers)
         self._spool: Spool | None = spool
         self._token = uuid.uuid4().hex
 
@@ -160,7 +156,7 @@ class SpooledVcfReader:
 
     def _pass_again(self) -> Spool:
         vcf, spool, wanted = open_vcf(self._path), Spool(self._path), set(self._numbers.tolist())
-        decode = Decoder(self._path, vcf, self._hard_calls)
+        decode = Decoder(self._path, vcf, self._rules)
         for number, record in enumerate(every_record(vcf, self._path)):
             if number in wanted:
                 spool.add(decode(record))
