@@ -6,14 +6,23 @@ import numpy as np
 import pandas as pd
 
 from fst.io.genotypes import Genotypes
-from fst.io.genotypes.ploidy import PSEUDOAUTOSOMAL, X_LENGTHS, PloidyReader, is_pseudoautosomal
 from fst.io.genotypes.sites import HAPLOID_CHROMOSOMES
 from fst.io.samples import FEMALE, MALE, UNKNOWN
 from fst.options.cohort import CohortOptions
+from fst.scanning.ploidy import (
+    ONE_COPY,
+    PSEUDOAUTOSOMAL,
+    X_LENGTHS,
+    PloidyReader,
+    is_pseudoautosomal,
+    unmarked_dosages,
+)
 from fst.scanning.record import Record
 
 _PROBES = 48  # variants whose calls are looked at
 _CLEAR = 20  # heterozygous calls that it takes to doubt the stated sexes
+_LEAST_CARRIERS, _MOST_PROBES = 3, 2000  # to tell the scale of haploid dosages
+_NEAR_ONE = 0.7
 _DEFAULT_BUILD = "GRCh38"
 
 
@@ -49,7 +58,9 @@ def with_ploidy(
     variants = genotypes.variants
     if not variants.chrom.isin(HAPLOID_CHROMOSOMES).any():
         return genotypes
-    on_x = variants[(variants.chrom == "X") & (variants.excluded == "")]
+    on_x, on_y, on_mt = (
+        variants[(variants.chrom == c) & (variants.excluded == "")] for c in ("X", "Y", "MT")
+    )
     in_either = np.any([is_pseudoautosomal(on_x, build) for build in PSEUDOAUTOSOMAL], axis=0)
     tally = _Tally.of(genotypes, (on_x if in_either.all() else on_x[~in_either]).index.to_numpy())
     if in_either.all():  # where males may rightly be heterozygous
@@ -61,7 +72,45 @@ def with_ploidy(
         record.info(
             f"X: males are coded 0 or 2 and count as one allele, outside {build}'s pseudoautosomal regions."
         )
-    return replace(genotypes, reader=PloidyReader(genotypes.reader, variants, males, build))
+    haploid = {"X": (on_x[~in_either], males), "Y": (on_y, males), "MT": (on_mt, np.ones_like(males))}
+    halved = []
+    for name, (sites, people) in haploid.items():
+        if (count := _carriers_of_one(genotypes, sites, people)) >= _LEAST_CARRIERS:
+            halved.append(name)
+            record.info(f"{name}: the dosages of those who have one copy run from 0 to 1, and are doubled.")
+        elif count:
+            record.warn(
+                f"{name}: too few carriers to tell if haploid dosages run to 1; they are taken to run to 2."
+            )
+    if "X" not in halved and tally.rules_out(males):
+        record.warn(
+            "Most of the males' minor alleles on X are in heterozygous calls, which count as half an allele. "
+            "Check the sexes, and that males are not coded 0 or 1 in a diploid file."
+        )
+    return replace(genotypes, reader=PloidyReader(genotypes.reader, variants, males, build, halved))
+
+
+def _carriers_of_one(genotypes: Genotypes, variants: pd.DataFrame, haploid: np.ndarray) -> int:
+    """The evidence that haploid dosages run from 0 to 1: how many are near 1, unless any run to 2."""
+    rows = variants.index.to_numpy()[:: len(variants) // _MOST_PROBES + 1]
+    count, highest, highest_diploid, are_dosages = 0, 0.0, 0.0, bool(variants.dosage.any())
+    batches = -(-len(rows) // _PROBES) if haploid.any() else 0
+    for first in range(batches):
+        carriers, any_unmarked = genotypes.reader.read(rows[first::batches]), False
+        are_dosages |= bool((carriers.copies % 1).any())
+        if not are_dosages:
+            return 0
+        for j in range(len(carriers.counts_alt)):
+            dosages, unmarked = unmarked_dosages(carriers, j, haploid)
+            count += int(np.count_nonzero(dosages[unmarked] > _NEAR_ONE))
+            highest = max(highest, dosages[unmarked].max(initial=0))
+            highest_diploid = max(highest_diploid, dosages[~haploid].max(initial=0))
+            any_unmarked |= bool(unmarked.any())
+        if highest > ONE_COPY or count >= _CLEAR or not any_unmarked:
+            break
+    # Where imputation is poor, males who run to 2 stay below 1 too, but have twice the females' dosages.
+    is_doubled = highest > ONE_COPY or 0.1 < highest_diploid < highest / 1.5
+    return 0 if is_doubled else count
 
 
 def _sexes(
@@ -95,11 +144,6 @@ def _sexes(
     )
     if doubtful := np.count_nonzero(haploid & (sexes == FEMALE)):
         record.warn(f"{doubtful:,} females have haploid calls on X, which are taken as missing.")
-    if tally.rules_out(sexes == MALE):
-        record.warn(
-            "Most of the males' minor alleles on X are in heterozygous calls, which count as half an allele. "
-            "Check the sexes, and that males are not coded 0 or 1 in a diploid file."
-        )
     return sexes
 
 

@@ -1,10 +1,12 @@
 """Giving each sample's calls on X, Y and MT the ploidy that its sex implies."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
-from fst.carriers import Carriers
-from fst.io.genotypes.joined import Reader
+from fst.carriers import Carriers, entries_of
+from fst.io.genotypes import Reader
 
 PSEUDOAUTOSOMAL = {
     "GRCh37": ((60_001, 2_699_520), (154_931_044, 155_260_560)),
@@ -12,6 +14,7 @@ PSEUDOAUTOSOMAL = {
 }
 X_LENGTHS = {"GRCh37": 155_270_560, "GRCh38": 156_040_895}
 _AUTOSOME, _PAR, _X, _Y, _MT = range(5)
+ONE_COPY = 1.011  # with room for rounding
 _BATCH = 64  # variants; a file may give each one its own array of ploidies
 
 
@@ -21,11 +24,23 @@ def is_pseudoautosomal(variants: pd.DataFrame, build: str) -> np.ndarray:
     return (first | second | variants.par).to_numpy()
 
 
+def unmarked_dosages(carriers: Carriers, j: int, haploid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Everyone's copies of ALT, and the `haploid` samples whose call the file does not mark as such."""
+    samples, copies, counts_alt = carriers.variant(j)
+    dosages, stated = np.full(len(haploid), 0 if counts_alt else 2, copies.dtype), carriers.ploidies[j]
+    dosages[samples] = np.where(counts_alt | (copies < 0), copies, 2 - copies)
+    return dosages, haploid & (dosages >= 0) & (stated is None or stated == 2)
+
+
 class PloidyReader:
     """A call with one allele where two are due is missing, and so is any call on a Y that is not there."""
 
-    def __init__(self, reader: Reader, variants: pd.DataFrame, males: np.ndarray, build: str) -> None:
+    def __init__(
+        self, reader: Reader, variants: pd.DataFrame, males: np.ndarray, build: str, halved: Collection[str]
+    ) -> None:
+        """On the `halved` chromosomes, the dosages of those who have one copy run from 0 to 1."""
         self._reader, self._males = reader, males
+        self._halved = [kind for name, kind in (("X", _X), ("Y", _Y), ("MT", _MT)) if name in halved]
         on_x, on_y, on_mt = (variants.chrom.eq(name).to_numpy() for name in ("X", "Y", "MT"))
         in_par = on_x & is_pseudoautosomal(variants, build)
         self._kinds = np.select([in_par, on_x, on_y, on_mt], [_PAR, _X, _Y, _MT], _AUTOSOME).astype(np.int8)
@@ -49,6 +64,11 @@ class PloidyReader:
             if kind == _PAR and stated is not None and self._mostly_haploid(stated):
                 kind = _X  # the file knows better than the position
             ploidy = self._ploidies.get(kind)
+            if kind in self._halved and ploidy is not None:
+                dosages, unmarked = unmarked_dosages(carriers, j, ploidy == 1)
+                if dosages[unmarked].max(initial=0) <= ONE_COPY:
+                    dosages[unmarked] = np.minimum(2 * dosages[unmarked], 2)
+                    samples, copies, counts_alt = entries_of(dosages)
             void = None
             if kind == _Y and ploidy is not None:
                 void = ploidy == 0
