@@ -25,6 +25,8 @@ _CHROMOSOME_CODES = {
     "26": "MT",
     "M": "MT",
 }
+CHROM, POS = ("chrom", "chr", "chromosome"), ("pos", "position", "bp", "pos(1-based)")  # names of columns
+START, END = ("start", "chromstart"), ("end", "chromend")
 POSITION_BITS = 40
 _LAST_BASE = (1 << POSITION_BITS) - 1
 KEY_PATTERN = r"^(?P<chrom>.+?)[:_-](?P<pos>\d{1,12})[:_-](?P<ref>[^:_/>-]+|-)[:_/>-](?P<alt>[^:_/]+)$"
@@ -121,7 +123,8 @@ def _trimmed(pos: int, ref: str, alt: str) -> tuple[int, str, str]:
 
 def match_names(names: pd.Series, variants: pd.DataFrame) -> Matches:
     """By the `id` column of `variants`; else as chrom:pos:ref:alt; else as a part of an ID like rs1;rs2."""
-    matches = [_own_alleles(names, variants, *equal_pairs(*_shared_codes(names, variants.id)))]
+    codes, id_codes = _shared_codes(names, variants.id)
+    matches = [_own_alleles(names, variants, *equal_pairs(np.where(names == ".", -3, codes), id_codes))]
     others = np.flatnonzero(np.bincount(matches[0][0], minlength=len(names)) == 0)
     if len(others):
         is_key, keys = _as_keys(names.iloc[others])
@@ -150,12 +153,27 @@ def _own_alleles(names: pd.Series, variants: pd.DataFrame, rows: np.ndarray, fou
         return rows, found
     is_key, keys = _as_keys(names.iloc[rows[pairs]].str.replace(".*;.*", "", regex=True))
     pairs = pairs[is_key]
-    differ = alleles_differ(rows[pairs], keys, variants.iloc[found[pairs]])
+    differ = _alleles_differ(rows[pairs], keys, variants.iloc[found[pairs]])
     wrong = pairs[differ & (later[pairs] | np.isin(rows[pairs], rows[pairs[~differ]]))]
     return np.delete(rows, wrong), np.delete(found, wrong)
 
 
-def alleles_differ(rows: np.ndarray, query: pd.DataFrame, variants: pd.DataFrame) -> np.ndarray:
+def with_named_alleles(
+    matches: Matches, ref: pd.Series | None, alt: pd.Series, variants: pd.DataFrame
+) -> Matches:
+    """A row that names an allele is not about its site's others."""
+    rows, found = matches
+    theirs, alt = variants.iloc[found], alt.fillna("").str.upper().iloc[rows]
+    ref = (
+        theirs.ref.mask(theirs.ref.array == alt.array, theirs.alt)
+        if ref is None
+        else ref.fillna("").iloc[rows]
+    )
+    fits = ~_alleles_differ(rows, variant_table(theirs.chrom, theirs.pos.to_numpy(), ref, alt), theirs)
+    return rows[fits], found[fits]
+
+
+def _alleles_differ(rows: np.ndarray, query: pd.DataFrame, variants: pd.DataFrame) -> np.ndarray:
     """For pairs of a query's row and a variant: whether both spell out their bases, and those differ."""
     exact, swapped = _compared(query, variants)
     columns = (table[name] for table in (query, variants) for name in ("ref", "alt"))
@@ -216,6 +234,13 @@ def merged(starts: np.ndarray, ends: np.ndarray, gap: int) -> tuple[list[int], l
     starts, ends = starts[order], np.maximum.accumulate(ends[order])
     breaks = np.flatnonzero(starts[1:] > ends[:-1] + gap)
     return [*starts[:1].tolist(), *starts[breaks + 1].tolist()], [*ends[breaks].tolist(), *ends[-1:].tolist()]
+
+
+def overlap_numbers(spans: pd.DataFrame, keys: list[str]) -> np.ndarray:
+    """A number that rows share if their `keys` are equal and their intervals overlap, as in a chain."""
+    codes = spans.groupby(keys, sort=False).ngroup().to_numpy()
+    starts, ends = (site_numbers(codes, spans[name].to_numpy(np.int64)) for name in ("start", "end"))
+    return np.searchsorted(merged(starts, ends, -1)[0], starts, "right")
 
 
 def _shared_codes(first: pd.Series, second: pd.Series) -> tuple[np.ndarray, np.ndarray]:

@@ -15,19 +15,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fst.errors import InputError, examples
+from fst.io.allele_names import allele_rows
 from fst.io.bgzf import require_whole
 from fst.io.delimited import unreadable
 from fst.io.lines import flags, split_lines, text_chunks
+from fst.options.group import Source
 
 _HEADER_BYTES, _RECORDS_AT_ONCE = 1 << 16, 20_000
-_DEFINITION = r'^##INFO=<ID=([^,>]+)(?=.*?,Number=([^,>]+))(?=.*?,Type=(\w+))(?:.*?Description="(.*)")?'
+_DEFINITION = r'^##INFO=<ID=([^,>]+)(?=.*?,Number=([^,>]+))(?:.*?Description="(.*)")?'
 
 
 @dataclass(frozen=True)
 class InfoField:
     number: str
-    is_numeric: bool
-    subfields: list[str]  # of VEP's CSQ, SnpEff's ANN and their like
+    subfields: list[str]  # of VEP's CSQ, SnpEff's ANN and their like, which have entries for each allele
+    was_split: bool  # bcftools norm has run since it was written
 
 
 @dataclass(frozen=True)
@@ -38,21 +40,25 @@ class SitesFile:
 
     @classmethod
     def open(cls, path: Path) -> "SitesFile":
-        header = _header(path)
+        header = header_lines(path)
         names = header[-1].removeprefix("#").split("\t") if header else []
         if not {"CHROM", "POS", "REF", "ALT", "INFO"} <= set(names):
             raise InputError(f"{path} has no header line with #CHROM, POS, REF, ALT and INFO")
-        definitions = (match.groups("") for line in header if (match := re.match(_DEFINITION, line)))
+        last_norm = max(
+            (i for i, line in enumerate(header) if line.startswith("##bcftools_norm")), default=-1
+        )
         fields = {
-            name: InfoField(number, kind in ("Float", "Integer"), _subfields(description))
-            for name, number, kind, description in definitions
+            match[1]: InfoField(match[2], _subfields(match[3] or ""), i < last_norm)
+            for i, line in enumerate(header)
+            if (match := re.match(_DEFINITION, line))
         }
         return cls(path, fields, names[: names.index("INFO") + 1])
 
     @property
     def consequences(self) -> str | None:
         """The field that VEP or SnpEff wrote."""
-        return next((name for name, field in self.fields.items() if field.subfields), None)
+        terms = {"Consequence", "Annotation"}
+        return next((name for name, field in self.fields.items() if terms & set(field.subfields)), None)
 
     def batches(self) -> Iterator["Sites"]:
         if is_bcf(self.path):
@@ -112,13 +118,12 @@ class Sites:
         columns = {name: getattr(self, name).take(records) for name in ("chrom", "pos", "ref")}
         return pa.table(columns | {"alt": alt, "record": records, "number": numbers + 1}).to_pandas()
 
-    def _values(self, name: str) -> tuple[np.ndarray, np.ndarray, pa.Array]:
-        found = pc.extract_regex(self.info, f"(?:^|;){re.escape(name)}=(?P<value>[^;]*)")
-        return _entries(pc.struct_field(found, 0))
+    def _text(self, name: str) -> pa.Array:
+        return pc.struct_field(pc.extract_regex(self.info, f"(?:^|;){re.escape(name)}=(?P<value>[^;]*)"), 0)
 
     def values(self, name: str, field: InfoField) -> tuple[np.ndarray, pa.Array]:
         """A field's entries as text, after the rows of `alleles` that they describe."""
-        records, places, values = self._values(name)
+        records, places, values = _entries(self._text(name))
         entries = pd.DataFrame({"record": records, "entry": np.arange(len(records))})
         if field.number in ("A", "R", "."):
             # A list of free length is taken as one value per ALT where it is as long.
@@ -131,51 +136,35 @@ class Sites:
         return pairs.allele.to_numpy(), values.take(pairs.entry.to_numpy())
 
     def annotations(self, name: str, field: InfoField, wanted: list[str]) -> pd.DataFrame:
-        """A row for each entry of CSQ or ANN: its `allele`, a row of `alleles` or -1, and these subfields."""
-        records, _, entries = self._values(name)
+        """A row for each entry: its `record`, its `allele` (a row of `alleles`, or -1) and subfields."""
+        records, _, entries = _entries(text := self._text(name))
         subfields = field.subfields
         names = [name for name in dict.fromkeys(["Allele", "ALLELE_NUM", *wanted]) if name in subfields]
         last = max(map(subfields.index, names))
         padded = pc.binary_join_element_wise(entries, *(pa.scalar(s, entries.type) for s in ("|" * last, "")))
         parts = pc.split_pattern(padded, "|", max_splits=last + 1)
         table = pa.table({name: pc.list_element(parts, subfields.index(name)) for name in names}).to_pandas()
-        table["allele"] = self._allele_rows(records, table, is_vep="Consequence" in subfields)
-        return table
-
-    def _allele_rows(self, records: np.ndarray, entries: pd.DataFrame, is_vep: bool) -> np.ndarray:
-        """A record that was split after its annotation still has the entries of the other alleles."""
-        alleles, count = self.alleles, len(self.pos)
-        written, rows = entries.Allele.str.upper(), np.full(len(records), -1)
-        alt, ref = alleles.alt.str.upper(), alleles.ref.str.upper()
-        alt_counts = np.bincount(alleles.record, minlength=count)
-        first = np.cumsum(alt_counts) - alt_counts
-        if "ALLELE_NUM" in entries:
-            number = pd.to_numeric(entries.ALLELE_NUM, errors="coerce").fillna(0).to_numpy(int)
-            numbered = (alt_counts[records] > 1) & (number >= 1) & (number <= alt_counts[records])
-            rows[numbered] = (first[records] + number - 1)[numbered]
-
-        # VEP leaves out an indel's first base if all of the record's alleles share it.
-        short = alt.str.slice(1).replace("", "-")
-        differs = (alt.str.slice(0, 1) != ref.str.slice(0, 1)) & (alt != "*")
-        is_indel = np.bincount(alleles.record, alt.str.len() != ref.str.len(), count) > 0
-        shortened = (is_vep & is_indel & (np.bincount(alleles.record, differs, count) == 0))[alleles.record]
-        for spelling in (short.where(shortened, alt), alt):
-            open_rows = np.flatnonzero((np.bincount(records[rows >= 0], minlength=count) == 0)[records])
-            known = pd.DataFrame({"record": alleles.record, "text": spelling}).drop_duplicates()
-            asked = pd.DataFrame({"record": records[open_rows], "text": written.array.take(open_rows)})
-            rows[open_rows] = asked.merge(known.reset_index(), how="left")["index"].fillna(-1)
-
-        # With one ALT and one annotated allele, the spelling does not matter: <DEL> is called "deletion".
-        mixed = written.array != written.array.take(np.searchsorted(records, records))
-        sole = (alt_counts == 1) & (np.bincount(records, mixed, count) == 0)
-        return np.where(sole[records], first[records], rows)
+        alleles = self.alleles.assign(
+            text=text.take(self.alleles.record.to_numpy()).fill_null("").to_pandas()
+        )
+        alleles = alleles.assign(ref=alleles.ref.str.upper(), alt=alleles.alt.str.upper())
+        named = pd.DataFrame({"record": records, "name": table.Allele.str.upper()})
+        rows = allele_rows(alleles, named, "Consequence" in subfields, field.was_split)
+        if "ALLELE_NUM" in table:  # it counts only while the record has as many alleles as it had
+            number = pd.to_numeric(table.ALLELE_NUM, errors="coerce").fillna(0).astype(int)
+            first, stop = (np.searchsorted(alleles.record, records, side) for side in ("left", "right"))
+            is_whole = (stop - first > 1) & (number.groupby(records).transform("max") <= stop - first)
+            is_shared = number.groupby(rows).transform("nunique") > 1
+            rows = np.where(is_whole & (number > 0), first + number - 1, np.where(is_shared, -1, rows))
+        return table.assign(allele=rows, record=records)
 
 
 def is_bcf(path: Path) -> bool:
     return path.suffix.lower() == ".bcf"
 
 
-def is_sites_file(path: Path) -> bool:
+def is_sites_file(source: Source) -> bool:
+    path = Path() if isinstance(source, pd.DataFrame) else Path(source)
     return not {".vcf", ".bcf", ".pvar"}.isdisjoint(suffix.lower() for suffix in path.suffixes[-2:]) and (
         path.suffix.lower() in (".vcf", ".bcf", ".pvar", ".gz", ".bgz", ".zst", ".bz2", ".xz")
     )
@@ -190,7 +179,8 @@ def _entries(column: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:
 
 def _subfields(description: str) -> list[str]:
     names = [name.strip(" '\"") for name in description.rpartition(":")[2].split("|")]
-    return names if "Allele" in names and not {"Consequence", "Annotation"}.isdisjoint(names) else []
+    names = ["Allele" if name == "ALLELE" else name for name in names]
+    return names if "Allele" in names and not {"Consequence", "Annotation", "DS_AG"}.isdisjoint(names) else []
 
 
 @contextmanager
@@ -208,7 +198,7 @@ def _open_bcf(path: Path) -> Iterator[Any]:
         pysam.set_verbosity(verbosity)
 
 
-def _header(path: Path) -> list[str]:
+def header_lines(path: Path) -> list[str]:
     if is_bcf(path):
         with _open_bcf(path) as file:
             return str(file.header).splitlines()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fst.errors import InputError
-from fst.options.group import Group, Source, file, files, flag, name_list, names, value
+from fst.options.group import Group, Source, files, flag, name_list, names, value
 from fst.options.patterns import matching_files
 
 _UNITS = {"": 1, "bp": 1, "k": 1000, "kb": 1000, "m": 1_000_000, "mb": 1_000_000}
@@ -31,27 +31,27 @@ class _Patterns(Group):
 
 @dataclass(frozen=True)
 class SetOptions(_Patterns):
-    sets: "Source | None" = file(
-        "A table with the columns set and variant; a SAIGE, RAREMETAL, EPACTS, GMMAT or SKAT group file; "
-        "BED regions; GTF, GFF3 or refFlat genes; or a VCF annotated by VEP or SnpEff."
+    sets: list[Source] = files(
+        "A table with the columns set and variant; a SAIGE, RAREMETAL, EPACTS, GMMAT, SKAT or rvtests group "
+        "file; BED regions; GTF, GFF3 or refFlat genes; or VEP's, SnpEff's or ANNOVAR's output. Repeatable."
     )
-    anno_file: Path | None = file("regenie's annotation file: variant, set, label.")
-    set_list: Path | None = file("regenie's set list.")
-    mask_def: Path | None = file("A mask on each line: its name, then its labels.")
+    anno_file: list[Path] = files("regenie's annotation file: variant, set, label.")
+    set_list: list[Path] = files("regenie's set list.")
+    mask_def: list[Path] = files("A mask on each line: its name, then its labels.")
     masks: list[str] = names("Unions of labels, such as lof,damaging=lof+missense.", "[NAME=]A[+B],...")
-    aaf_file: "Source | None" = file("Variants and their external ALT frequencies, for the frequency limits.")
+    aaf_file: list[Source] = files("External ALT frequencies, for the frequency limits: a table or a VCF.")
     weights_col: str | int | None = value(
         str, None, "COLUMN", "The weights: a column's name in --sets, its number in --anno-file, or none."
     )
-    weight_file: "Source | None" = file("Variants and their weights, as for SKAT.")
+    weight_file: list[Source] = files("Variants and their weights, as for SKAT.")
     multiply_weights: bool = flag("The weights multiply the frequency weights, instead of replacing them.")
     features: list[str] = names("The parts of each gene, such as exon or CDS. Default: the whole gene.")
-    gene_types: list[str] = names("Only genes of these types, such as protein_coding.")
+    gene_types: list[str] = names("Only genes, or consequences for transcripts, of these types, as lncRNA.")
     canonical: bool = flag("Only VEP's consequences for canonical transcripts.")
     flank: list[str] = names("Widens regions and genes by this many bases.", "UP[,DOWN]")
     promoter: list[str] = names("The bases around each gene's start, alone or with --features.", "UP[,DOWN]")
     window: list[str] = names("Sliding windows, in the sets or genome-wide. Step: half.", "SIZE[,STEP]")
-    pathways: Path | None = file("A GMT file. Tests each pathway, as the union of its genes' sets.")
+    pathways: list[Path] = files("A GMT file. Tests each pathway, as the union of its genes' sets.")
 
     def __post_init__(self) -> None:
         given: object = self.masks
@@ -61,10 +61,10 @@ class SetOptions(_Patterns):
         super().__post_init__()
 
     def check(self) -> None:
-        regenie = self.anno_file is not None or self.set_list is not None
-        if self.sets is None and not regenie and (self.pathways or not self.window):
+        regenie = self.anno_file or self.set_list
+        if not self.sets and not regenie and (self.pathways or not self.window):
             raise InputError("give the sets with --sets, or --anno-file and --set-list, or --window")
-        if self.sets is not None and regenie:
+        if self.sets and regenie:
             raise InputError("give either --sets, or regenie's --anno-file and --set-list")
         if self.window and self.pathways:
             raise InputError("give either --window or --pathways")

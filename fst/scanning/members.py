@@ -23,6 +23,20 @@ class Members:
     masks: np.ndarray  # masks x members
     weights: np.ndarray | None
 
+    def joined(self, other: "Members") -> "Members":
+        """Those of two parts of one listing."""
+        return replace(
+            self,
+            labels=pd.concat([pd.Series(self.labels), pd.Series(other.labels)]).array,
+            sets=np.append(self.sets, other.sets),
+            variants=np.append(self.variants, other.variants),
+            names=np.append(self.names, other.names + len(self.labels)),
+            masks=np.hstack([self.masks, other.masks]),
+            weights=None
+            if self.weights is None or other.weights is None
+            else np.append(self.weights, other.weights),
+        )
+
     def take(self, chosen: np.ndarray) -> "Members":
         return replace(
             self,

@@ -1,13 +1,15 @@
 """Resolving the listed sets against the variants that a run can test."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from fst.cohort.masks import mask_members
+from fst.cohort.scores import look_up_scores, read_score_table
 from fst.errors import InputError, examples
-from fst.io.sets import Listing
-from fst.io.sets.masks import mask_members
+from fst.io.sets.listing import Listing
 from fst.io.variants import (
     Catalog,
     Matches,
@@ -16,9 +18,14 @@ from fst.io.variants import (
     match_spans,
     site_numbers,
     variant_keys,
+    with_named_alleles,
 )
+from fst.io.vcf_info import SitesFile
 from fst.scanning.members import Members
 from fst.scanning.record import Record
+
+_MONTH = "(?:jan|feb|mar|mrz|mär|apr|may|jun|jul|aug|sep|sept|oct|okt|nov|dec|dez)"
+_DATE = rf"\d\d?[-./ ]+{_MONTH}(?:[-./ ]\d+)?|{_MONTH}[-. ]\d\d|\d+[-/]\d\d?[-/]\d+(?: 00:00:00)?"
 
 
 @dataclass(frozen=True)
@@ -56,12 +63,8 @@ def plan_sets(listing: Listing, catalog: Catalog, record: Record) -> Plan:
     ranks = np.empty(len(variants), np.int64)
     ranks[np.argsort(site_numbers(chrom, pos), kind="stable")] = np.arange(len(variants))
 
-    by_name = not listing.members.empty
-    members = (_named if by_name else _in_regions)(listing, catalog, record)
-    members, repeats = members.once_each(ranks)
-    if by_name:
-        _drop(repeats, "listed_twice", record)
-    members = _usable(members, variants, record, check_copies=not by_name)
+    members = _listed(listing, catalog, ranks, record)
+    _check_dates(members, chrom, record)
     if listing.pathways is not None:
         members, _ = members.in_pathways(listing.pathways).once_each(ranks)
         record.info(f"Pathways: {len(members.set_names):,}, with {len(members.sets):,} variants in all.")
@@ -73,8 +76,8 @@ def plan_sets(listing: Listing, catalog: Catalog, record: Record) -> Plan:
     members.check_sizes()
 
     frequencies = None
-    if listing.frequencies is not None:
-        frequencies = _values(listing.frequencies, catalog, "--aaf-file")[members.variants]
+    if listing.frequencies:
+        frequencies = _frequencies(listing.frequencies, catalog, members.variants, record)
         known = np.count_nonzero(~np.isnan(frequencies))
         report = record.warn if 2 * known < len(frequencies) else record.info
         report(f"Frequencies: --aaf-file has {known:,} of the sets' {len(frequencies):,} variants.")
@@ -92,65 +95,101 @@ def plan_sets(listing: Listing, catalog: Catalog, record: Record) -> Plan:
     )
 
 
-def _named(listing: Listing, catalog: Catalog, record: Record) -> Members:
-    listed, variants = listing.members, catalog.variants
-    rows, found = match_names(listed.variant, variants)
+def _listed(listing: Listing, catalog: Catalog, ranks: np.ndarray, record: Record) -> Members:
+    """The usable variants that the sets name, and those that their regions hold."""
+    rows, parts, count = _listed_rows(listing, record), [], len(listing.members)
+
+    def members_of(own: np.ndarray, found: np.ndarray, names: np.ndarray, labels: pd.Series) -> Members:
+        members = replace(rows.take(own), variants=found, names=names, labels=labels.array)
+        if listing.weights is None:
+            return members
+        return replace(members, weights=_values(listing.weights, catalog, "--weight-file")[found])
+
+    if count:
+        own, found, labels = _named(listing.members, catalog, record)
+        members, repeats = members_of(own, found, own, labels).once_each(ranks)
+        _drop(repeats, "listed_twice", record)
+        parts.append(_usable(members, catalog.variants, record, check_copies=False))
+    if not (count and listing.regions.empty):
+        own, found = _in_regions(listing.regions, catalog, record)
+        members, _ = members_of(count + own, found, found, _names_of(catalog.variants)).once_each(ranks)
+        parts.append(_usable(members, catalog.variants, record, check_copies=True))
+    return parts[0] if len(parts) == 1 else parts[0].joined(parts[1]).once_each(ranks)[0]
+
+
+def _listed_rows(listing: Listing, record: Record) -> Members:
+    """The rows of the listing's members and then of its regions, as yet without variants."""
+    sets, labels = pd.concat([listing.members.set, listing.regions.set]), listing.labels()
+    if listing.is_genome_wide:
+        sets = labels = pd.Series([""])
+    codes, names = pd.factorize(sets)
+    warnings = list[str]()
+    masks = mask_members(listing.masks, labels, warnings) if listing.masks else np.empty((0, len(sets)), bool)
+    for warning in warnings:
+        record.warn(warning)
+    weights = listing.members.weight.to_numpy(float) if "weight" in listing.members else None
+    return Members(names, sets.array, codes.astype(np.int64), codes, codes, masks, weights)
+
+
+def _named(
+    listed: pd.DataFrame, catalog: Catalog, record: Record
+) -> tuple[np.ndarray, np.ndarray, pd.Series]:
+    """Rows of `listed`, the variants that they match, and what to call each row."""
+    variants, labels = catalog.variants, listed.variant
+    rows, found = _matches(listed, variants)
     if not len(rows):
-        raise _nothing_found(f"no variant of the sets ({examples(listed.variant)}) is in", catalog)
+        raise _nothing_found(f"no variant of the sets ({examples(labels)}) is in", catalog)
     absent = listed[np.bincount(rows, minlength=len(listed)) == 0]
     record.drop("variant", absent.variant, "not_in_genotypes", sets=absent.set)
     usable = np.flatnonzero(_exclusions(variants, found) == "")
     unclear = np.unique(rows[usable][_ambiguous(rows[usable], found[usable], variants)])
-    record.drop("variant", listed.variant.iloc[unclear], "ambiguous", sets=listed.set.iloc[unclear])
-    clear = ~np.isin(rows, unclear)
-    rows, found = rows[clear], found[clear]
-    members = _members(listing, listed, (rows, found), catalog, record)
+    record.drop("variant", labels.iloc[unclear], "ambiguous", sets=listed.set.iloc[unclear])
     report = record.warn if 2 * len(absent) > len(listed) else record.info
-    counts = f"{len(members.set_names):,}, listing {len(listed):,} variants"
+    counts = f"{listed.set.nunique():,}, listing {len(listed):,} variants"
     report(f"Sets: {counts}; {len(absent):,} are not genotyped.")
-    return replace(members, labels=listed.variant.array, names=rows)
+    if (lacks_ref := labels.str.contains(":N", regex=False).to_numpy()[rows]).any():  # as in VEP's tables
+        labels = labels.copy()
+        labels.iloc[rows[lacks_ref]] = _names_of(variants.iloc[found[lacks_ref]].reset_index()).array
+    clear = ~np.isin(rows, unclear)
+    return rows[clear], found[clear], labels
 
 
-def _in_regions(listing: Listing, catalog: Catalog, record: Record) -> Members:
-    regions, variants = listing.regions, catalog.variants
-    if listing.is_genome_wide:
-        regions, matches = (
-            pd.DataFrame({"set": [""]}),
-            (np.zeros(len(variants), int), np.arange(len(variants))),
-        )
-    else:
-        matches = match_spans(regions.chrom, regions.start.to_numpy(), regions.end.to_numpy(), variants)
-        first = regions.iloc[0]
-        if not len(matches[0]):
-            example = f"{first.chrom}:{first.start + 1}-{first.end}"
-            raise _nothing_found(f"no region of the sets ({example}, ...) holds a variant of", catalog)
-        count = np.count_nonzero(np.bincount(matches[1]))
-        record.info(
-            f"Sets: {regions.set.nunique():,}, whose {len(regions):,} regions hold {count:,} variants."
-        )
+def _matches(table: pd.DataFrame, variants: pd.DataFrame) -> Matches:
+    matches = match_names(table.variant, variants)
+    return with_named_alleles(matches, table.ref, table.alt, variants) if "alt" in table else matches
+
+
+def _in_regions(regions: pd.DataFrame, catalog: Catalog, record: Record) -> Matches:
+    variants = catalog.variants
+    if regions.empty:
+        return np.zeros(len(variants), int), np.arange(len(variants))
+    matches = match_spans(regions.chrom, regions.start.to_numpy(), regions.end.to_numpy(), variants)
+    first = regions.iloc[0]
+    if not len(matches[0]):
+        example = f"{first.chrom}:{first.start + 1}-{first.end}"
+        raise _nothing_found(f"no region of the sets ({example}, ...) holds a variant of", catalog)
+    count = np.count_nonzero(np.bincount(matches[1]))
+    record.info(f"Sets: {regions.set.nunique():,}, whose {len(regions):,} regions hold {count:,} variants.")
+    return matches
+
+
+def _names_of(variants: pd.DataFrame) -> pd.Series:
     unnamed = variants.id.isna() | variants.id.isin([".", ""])
-    labels = variants.id.mask(unnamed, variant_keys(variants[unnamed]))
-    return replace(_members(listing, regions, matches, catalog, record), labels=labels.array)
+    return variants.id.mask(unnamed, variant_keys(variants[unnamed]))
 
 
-def _members(
-    listing: Listing, table: pd.DataFrame, matches: Matches, catalog: Catalog, record: Record
-) -> Members:
-    """From the rows of the listing's `table` and the variants that they match."""
-    rows, found = matches
-    codes, names = pd.factorize(table.set)
-    masks, warnings = np.empty((0, len(rows)), bool), list[str]()
-    if listing.masks:
-        labels = table.label if "label" in table else pd.Series("", table.index)
-        masks = mask_members(listing.masks, labels, warnings)[:, rows]
-    for warning in warnings:
-        record.warn(warning)
-    weights = table.weight.to_numpy(float)[rows] if "weight" in table else None
-    if listing.weights is not None:
-        weights = _values(listing.weights, catalog, "--weight-file")[found]
-    return Members(
-        names, catalog.variants.id.array, codes[rows].astype(np.int64), found, found, masks, weights
-    )
+def _check_dates(members: Members, chrom: np.ndarray, record: Record) -> None:
+    """Spreadsheets turn both MARC1 and MARCH1 into 1-Mar."""
+    dates = np.flatnonzero(members.set_names.str.fullmatch(_DATE, case=False))
+    cause = "a spreadsheet has probably turned gene symbols such as MARCH1 and SEPT2 into dates"
+    for number in dates:
+        if len(np.unique(chrom[members.variants[members.sets == number]])) > 1:
+            raise InputError(
+                f"the set {members.set_names[number]!r} has variants on several chromosomes; {cause}, "
+                "and so joined two genes. Restore their names"
+            )
+    if len(dates):
+        record.warn(f"Some sets are named {examples(members.set_names[dates])}; {cause}.")
 
 
 def _usable(members: Members, variants: pd.DataFrame, record: Record, check_copies: bool) -> Members:
@@ -180,11 +219,34 @@ def _exclusions(variants: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
     return variants.excluded.array.take(rows) if "excluded" in variants else np.full(len(rows), "")
 
 
+def _frequencies(
+    sources: list[pd.DataFrame | Path], catalog: Catalog, rows: np.ndarray, record: Record
+) -> np.ndarray:
+    """The minor allele's, for these rows of the catalog."""
+    tables = (_in_vcf(s, catalog, rows, record) if isinstance(s, Path) else s for s in sources)
+    table = pd.concat(tables, ignore_index=True)
+    minor = table.value.where(table.value <= 0.5, (1 - table.value).round(15))
+    return _values(table.assign(value=minor), catalog, "--aaf-file")[rows]
+
+
+def _in_vcf(path: Path, catalog: Catalog, rows: np.ndarray, record: Record) -> pd.DataFrame:
+    """Its frequencies of these rows of the catalog. It is read only near them, since gnomAD is large."""
+    fields, variants = (
+        SitesFile.open(path).fields,
+        catalog.variants.iloc[np.unique(rows)].reset_index(drop=True),
+    )
+    if not (name := next((name for name in ("AF", "AF_joint") if name in fields), None)):
+        raise InputError(f"--aaf-file {path} has no INFO field AF")
+    values = look_up_scores(read_score_table(path, [name]), variants, record.warn).values[0]
+    return pd.DataFrame({"variant": variant_keys(variants), "value": values}).dropna()
+
+
 def _values(table: pd.DataFrame, catalog: Catalog, option: str) -> np.ndarray:
     """Each variant's value in a table of names and values, or NaN."""
-    rows, found = match_names(table.variant, catalog.variants)
+    rows, found = _matches(table, catalog.variants)
     if not len(rows):
-        raise _nothing_found(f"no variant of {option} ({examples(table.variant)}) is in", catalog)
+        quoted = f" ({examples(table.variant)})" if len(table) else ""
+        raise _nothing_found(f"no variant of {option}{quoted} is in", catalog)
     values, given = np.full(len(catalog.variants), np.nan), table.value.to_numpy()[rows]
     np.fmax.at(values, found, given)
     if (clash := given < values[found]).any():

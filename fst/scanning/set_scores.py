@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from fst.association.weights import from_phred
+from fst.cohort.scores import ScoreFiles, Scores, look_up_scores, named, read_score_table
 from fst.errors import InputError, examples
-from fst.io.scores import ScoreFiles, Scores, look_up_scores, named, read_score_table
 from fst.io.variants import Catalog
 from fst.options.sets import ScoreOptions
 from fst.options.work import thread_count
@@ -80,6 +80,8 @@ def scaled_scores(
 ) -> Scores:
     """Of one of the things that `open_scores` returns, with PHRED scores as percentiles."""
     scores = look_up_scores(files, variants, record.warn, threads=min(thread_count(threads), _MOST_THREADS))
+    if scores.positions:
+        record.info(f"Scores: of its genome builds, {files.label} is matched by {scores.positions!r}.")
     scaled = set(scores.names if options.phred else named(scores.names, options.phred_columns))
     for name, values in zip(scores.names, scores.values, strict=True):
         if name in scaled:

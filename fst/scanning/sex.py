@@ -5,11 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from fst.io.genotypes import Genotypes
-from fst.io.genotypes.sites import HAPLOID_CHROMOSOMES
-from fst.io.samples import FEMALE, MALE, UNKNOWN
-from fst.options.cohort import CohortOptions
-from fst.scanning.ploidy import (
+from fst.cohort.ploidy import (
     ONE_COPY,
     PSEUDOAUTOSOMAL,
     X_LENGTHS,
@@ -17,6 +13,10 @@ from fst.scanning.ploidy import (
     is_pseudoautosomal,
     unmarked_dosages,
 )
+from fst.io.genotypes import Genotypes
+from fst.io.genotypes.sites import HAPLOID_CHROMOSOMES
+from fst.io.samples import FEMALE, MALE, UNKNOWN
+from fst.options.cohort import CohortOptions
 from fst.scanning.record import Record
 
 _PROBES = 48  # variants whose calls are looked at

@@ -8,9 +8,9 @@ import pytest
 from pyarrow import parquet
 
 import fst
-from fst.io import scores as score_files
+from fst.cohort import scores as score_files
+from fst.cohort.scores import look_up_scores, read_score_table
 from fst.io import tabix
-from fst.io.scores import look_up_scores, read_score_table
 from fst.io.scores.tables import ScoreTable
 from fst.io.table import Table
 from fst.options.sets import ScoreOptions

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import fst
-from fst.io.scores import look_up_scores, read_score_table
+from fst.cohort.scores import look_up_scores, read_score_table
 from fst.io.variants import match_names, variant_table
 
 RAW = pd.DataFrame(

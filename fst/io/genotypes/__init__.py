@@ -79,9 +79,8 @@ def open_genotypes(
             rules = Rules(hard_calls, ignore_filter)
             people, variants, reader, x_length, notes = read_vcf(files, selection, rules, warn)
         label, variants = str(files.variants or files.genotypes), _with_reasons(variants, ignore_filter)
-        return Genotypes(
-            label, variants, files.paths, people.require_distinct(), reader, x_length, notes=notes
-        )
+        people = people.require_distinct()
+        return Genotypes(label, variants, files.paths, people, reader, x_length, notes=notes)
 
     parts = list(map(opened, found))
     if len(parts) == 1:

@@ -1,6 +1,7 @@
 """PLINK 2 .pgen genotypes and dosages, read sparsely wherever the file stores them so."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -20,17 +21,15 @@ class PgenReader(Reopened):
         self._path, self._sample_count = path.absolute(), sample_count
         self._records = variants.record.to_numpy(np.uint32)
         self._alleles = variants.allele.to_numpy(np.uint8)
-        self._biallelic = np.bincount(self._records)[self._records] == 1
+        self._alt_counts = np.bincount(self._records)
         super().__init__()
         self.read(np.array([len(variants) - 1]))  # fails now if the file's end is missing
 
     def _open(self) -> pgenlib.PgenReader:
-        alt_counts = np.bincount(self._records)
-        offsets = None if self._biallelic.all() else np.cumsum([0, *(alt_counts + 1)]).astype(np.uintp)
+        counts = self._alt_counts
+        offsets = None if counts.max() == 1 else np.cumsum([0, *(counts + 1)]).astype(np.uintp)
         try:
-            return pgenlib.PgenReader(
-                os.fsencode(self._path), self._sample_count, len(alt_counts), None, offsets
-            )
+            return pgenlib.PgenReader(os.fsencode(self._path), self._sample_count, len(counts), None, offsets)
         except RuntimeError as error:
             cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
             raise InputError(
@@ -43,17 +42,15 @@ class PgenReader(Reopened):
         entries: list[tuple[np.ndarray, np.ndarray, bool]] = []
         records, alleles = self._records[variants].tolist(), self._alleles[variants].tolist()
         with self._handle() as reader:
-            listed = _listed_alleles(reader, records, self._biallelic[variants].tolist())
+            listed = _listed_alleles(reader, records)
             for record, allele, rare in zip(records, alleles, listed, strict=True):
-                if rare is not None:
-                    try:
+                if rare is not None and self._alt_counts[record] == 1:
+                    with suppress(RuntimeError):  # it refuses long lists of dosages
                         samples, copies = reader.read_sparse_dosages32(record, rare)
                         if not rare:
                             copies[copies > 2] = -1  # for REF, pgenlib 0.95 gives a missing call as 2.00006
                         entries.append((samples, copies, bool(rare)))
                         continue
-                    except RuntimeError:  # it also refuses long lists of dosages
-                        pass
                 try:
                     reader.read_dosages(record, dosages, allele)
                 except RuntimeError:
@@ -64,9 +61,7 @@ class PgenReader(Reopened):
         return Carriers.join(entries)
 
 
-def _listed_alleles(
-    reader: pgenlib.PgenReader, records: list[int], biallelic: list[bool]
-) -> list[int | None]:
+def _listed_alleles(reader: pgenlib.PgenReader, records: list[int]) -> list[int | None]:
     """For each record, the allele whose carriers can be read as a list, if any.
 
     pgenlib 0.95 misreads a list that has both phases and dosages. It owns up to those only for a subset.
@@ -74,10 +69,7 @@ def _listed_alleles(
     if is_phased := reader.hardcall_phase_present():
         reader.change_sample_subset(np.zeros(1, np.uint32))
     has_list = reader.has_sparse_dosages
-    alleles = [
-        1 if is_plain and has_list(record, 1) else 0 if is_plain and has_list(record, 0) else None
-        for record, is_plain in zip(records, biallelic, strict=True)
-    ]
+    alleles = [1 if has_list(record, 1) else 0 if has_list(record, 0) else None for record in records]
     if is_phased:
         reader.change_sample_subset(None)
     return alleles

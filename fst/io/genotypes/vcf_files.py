@@ -16,6 +16,7 @@ from zlib_ng import gzip_ng
 
 from fst.errors import InputError, examples
 from fst.io.bgzf import require_whole
+from fst.io.vcf_info import header_lines
 
 _CONTIG = re.compile(rb"([^\t#][^\t]*)\t(?:[^\t]*\t){8}")  # of a line that has calls
 _BUFFER = 1 << 20
@@ -116,10 +117,7 @@ def _contigs_in_text(path: Path) -> list[str]:
 def _header_fault(path: Path) -> str:
     """htslib gives its reason only on the terminal."""
     with suppress(Exception):
-        for line in _lines(path):
-            if not line.startswith(b"##"):
-                counts = Counter(line.decode().rstrip().split("\t")[9:])
-                if line.startswith(b"#CHROM") and (repeated := [n for n in counts if counts[n] > 1]):
-                    return f"it repeats sample IDs: {examples(repeated)}"
-                break
+        counts = Counter(header_lines(path)[-1].split("\t")[9:])
+        if repeated := [name for name in counts if counts[name] > 1]:
+            return f"it repeats sample IDs: {examples(repeated)}"
     return "its header is truncated, damaged, or not that of a VCF or BCF"

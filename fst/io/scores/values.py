@@ -15,7 +15,7 @@ class Values:
         self.variants = variants
         self.table = np.full((len(names), len(variants)), np.nan)
         self.matched = np.zeros(len(variants), bool)
-        self.reduced: dict[str, None] = {}  # the scores of which the largest of several values was taken
+        self.reduced: set[str] = set()  # the scores of which the largest of several values was taken
         self._rows = dict(zip(names, self.table, strict=True))
         self._doubtful: list[tuple[str, np.ndarray, dict[str, np.ndarray], bool]] = []
 
@@ -37,7 +37,7 @@ class Values:
                     raise InputError(
                         f"{label} gives {variant} more than one value of {name!r}; keep one row per variant"
                     )
-                self.reduced[name] = None
+                self.reduced.add(name)
         self.matched[hits.found[~doubtful]] = True
         if len(waiting):
             self._doubtful.append((label, hits.found[doubtful], held, largest))

@@ -1,82 +1,62 @@
-"""Genes and labels from the consequences that VEP or SnpEff wrote into a VCF."""
+"""The consequences that VEP, SnpEff or ANNOVAR wrote, under VEP's names for their fields."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
 from fst.errors import InputError
-from fst.io.sets.listing import Listing, gene_names, one_row_each
-from fst.io.variants import variant_keys
-from fst.io.vcf_info import Sites, SitesFile
-from fst.options.sets import SetOptions
+from fst.io.annotators import converter, is_vep_header
+from fst.io.delimited import plain_name
+from fst.io.table import Table
+from fst.io.variants import CHROM
+from fst.io.vcf_info import SitesFile, is_sites_file
+from fst.options.group import Source
 
-# VEP's name for each subfield, and SnpEff's.
-_SUBFIELDS = {
-    "terms": ("Consequence", "Annotation"),
-    "impact": ("IMPACT", "Annotation_Impact"),
-    "symbol": ("SYMBOL", "Gene_Name"),
-    "gene": ("Gene", "Gene_ID"),
-    "feature": ("Feature_type", "Feature_Type"),
-    "type": ("BIOTYPE", "Transcript_BioType"),
-    "canonical": ("CANONICAL",),
-    "loftee": ("LoF",),
+_SNPEFF = {
+    "Annotation": "Consequence",
+    "Annotation_Impact": "IMPACT",
+    "Gene_Name": "SYMBOL",
+    "Gene_ID": "Gene",
+    "Feature_Type": "Feature_type",
+    "Transcript_BioType": "BIOTYPE",
 }
+FIELDS = [*_SNPEFF.values(), "CANONICAL", "LoF"]
 
 
-def read_consequences(paths: list[Path], options: SetOptions) -> Listing:
-    """A variant is in every gene that it has a consequence for, with the labels of all its transcripts."""
-    pieces, alleles, annotated, strays = [], 0, 0, 0
-    for file in map(SitesFile.open, paths):
-        field = _field(file, options)
+def is_annotator_header(names: set[str]) -> bool:
+    is_annovar = {"start", "end", "ref", "alt"} <= names and any(name.startswith("func.") for name in names)
+    return (is_annovar or is_vep_header(names)) and "set" not in names
+
+
+def read_consequences(source: Source) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Batches of entries, with the `FIELDS` that there are, and of the alleles that they name by row."""
+    if is_sites_file(source):
+        file = SitesFile.open(Path(source))
+        if (name := file.consequences) is None:
+            raise InputError(
+                f"{source} has no consequences: its header defines neither VEP's CSQ nor SnpEff's ANN"
+            )
         for sites in file.batches():
-            entries = _entries(sites, file, field)
-            strays += int((entries.allele < 0).sum())
-            members = _members(entries[entries.allele >= 0], sites.alleles, options)
-            alleles, annotated = alleles + len(sites.alleles), annotated + members.variant.nunique()
-            pieces.append(members)
-    if not annotated:
-        raise InputError(f"no variant of {options.sets} has a consequence for a chosen gene or transcript")
-    table = pd.concat(pieces, ignore_index=True)
-    table["set"] = gene_names(table.pop("symbol"), table.pop("gene"))
-    note = f"Consequences: {annotated:,} of {alleles:,} ALT alleles are in a gene."
-    warning = f"{strays:,} consequences in {options.sets} are for no ALT of their record, and are not used."
-    return Listing(table, notes=[note], warnings=[warning] if strays else [])
+            entries = sites.annotations(name, file.fields[name], [*FIELDS, *_SNPEFF])
+            yield entries.rename(columns=_SNPEFF), sites.alleles
+        return
+    convert = None
+    for table in Table.batches(source, is_annotator_header, {*CHROM, "gene", "ref", "alt"}, "VEP's columns"):
+        if not (convert := convert or converter(table)):
+            raise InputError(f"{table.label} has ANNOVAR's columns, but not its way of counting bases")
+        entries = _table_entries(table := convert(table))
+        alleles = table.columns.select(["chrom", "pos", "ref", "alt"]).to_pandas()
+        firsts = alleles.reset_index().groupby(list(alleles))["index"].transform("min").to_numpy()
+        yield entries.assign(allele=firsts[entries.index]).reset_index(drop=True), alleles
 
 
-def _field(file: SitesFile, options: SetOptions) -> str:
-    if file.consequences is None:
-        raise InputError(
-            f"{file.path} has no consequences: its header defines neither VEP's CSQ nor SnpEff's ANN"
-        )
-    subfields = set(file.fields[file.consequences].subfields)
-    for is_needed, names in (
-        (True, _SUBFIELDS["symbol"] + _SUBFIELDS["gene"]),
-        (options.gene_types, _SUBFIELDS["type"]),
-        (options.canonical, _SUBFIELDS["canonical"]),
-    ):
-        if is_needed and subfields.isdisjoint(names):
-            raise InputError(f"{file.path}: the field {file.consequences} has no {names[0]}")
-    return file.consequences
-
-
-def _entries(sites: Sites, file: SitesFile, field: str) -> pd.DataFrame:
-    ours = {theirs: name for name, spellings in _SUBFIELDS.items() for theirs in spellings}
-    entries = sites.annotations(field, file.fields[field], list(ours)).rename(columns=ours)
-    return entries.assign(**{name: "" for name in _SUBFIELDS if name not in entries})
-
-
-def _members(entries: pd.DataFrame, alleles: pd.DataFrame, options: SetOptions) -> pd.DataFrame:
-    # SnpEff names an intergenic region for the genes on its two sides.
-    chosen = ((entries.symbol != "") | (entries.gene != "")) & (entries.feature != "intergenic_region")
-    if options.gene_types:
-        chosen &= entries.type.str.lower().isin([name.lower() for name in options.gene_types])
-    if options.canonical:
-        chosen &= entries.canonical.isin(["YES", "1"])
-    entries = entries[chosen]
-    loftee = ("&LoF_" + entries.loftee).where(entries.loftee != "", "")
-    labelled = entries[["allele", "symbol", "gene"]].assign(
-        label=entries.terms + "&" + entries.impact + loftee
-    )
-    members = one_row_each(labelled)
-    names = variant_keys(alleles).array.take(members.allele.to_numpy())
-    return members.assign(variant=names).drop(columns="allele")
+def _table_entries(table: Table) -> pd.DataFrame:
+    if not (func := next((name for name in table.names if plain_name(name).startswith("func.")), None)):
+        columns = {name: found for name in FIELDS if (found := table.find(name))}
+        return pd.DataFrame({name: table.labels(found).fillna("") for name, found in columns.items()})
+    names = (func.replace(func[:4], name, 1) for name in ("Func", "ExonicFunc", "Gene"))  # as in Func.refGene
+    part, effect, genes = (table.labels(table.require(name)).fillna("") for name in names)
+    terms = part + "&" + effect + "&" + effect.str.replace(" ", "_")
+    entries = pd.DataFrame({"Consequence": terms, "SYMBOL": genes.str.replace(",", ";").str.split(";")})
+    return entries[part != "intergenic"].explode("SYMBOL").astype("str")  # else it names the genes beside

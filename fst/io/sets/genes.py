@@ -1,4 +1,8 @@
-"""Gene models, from GTF, GFF3 or refFlat, as regions labelled with their part of the gene."""
+"""Gene models, from GTF, GFF3 or refFlat, as a table of features and the kinds of feature on offer.
+
+A feature has chrom, start, end, reverse, its kind as `label`, and its gene's ID, symbol and type. The parts
+of one transcript share their `whole`.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,25 +10,24 @@ from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from fst.errors import InputError, examples
 from fst.io.lines import Lines, flags
-from fst.io.sets.listing import Listing, gene_names
-from fst.io.sets.regions import widened
 from fst.io.variants import chromosomes
-from fst.options.sets import SetOptions, base_counts
 
-_GENE, _PROMOTER = "gene", "promoter"
 _PARTS = r"(?i)^(exon|cds|intron|.*utr|.*_codon|selenocysteine)$"  # these lie within a transcript
 _GENE_KINDS = r"(?i)(?:^|_|pseudo)gene$"
 _DEEPEST_NESTING = 5
 
 
-def read_gff(path: Path, options: SetOptions) -> Listing:
-    """GTF and GFF3 differ only in their last column."""
-    asked, kinds, pieces, has_transcripts = _lower(options.features), set(), [], False
+def read_gff(path: Path, parts: set[str]) -> tuple[pd.DataFrame, set[str]]:
+    """GTF and GFF3 differ only in their last column. Of a transcript's parts, only these are read."""
+    asked, kinds, pieces, has_transcripts = (
+        parts | ({"stop_codon"} if "cds" in parts else set()),
+        set(),
+        [],
+        False,
+    )
     for lines in _feature_lines(path):
         kind = lines.column(2)
         kinds |= set(kind.unique())
@@ -36,10 +39,12 @@ def read_gff(path: Path, options: SetOptions) -> Listing:
     features = pd.concat(pieces, ignore_index=True)
     if (features.id != "").any():
         features = _under_their_genes(features)
-    return _gene_regions(path, features[features.gene != ""], kinds, options)
+    stops = features[features.label == "stop_codon"]  # GTF leaves them out of the CDS
+    features = pd.concat([features, stops.assign(label="CDS")], ignore_index=True)
+    return features[features.gene != ""], kinds
 
 
-def read_refflat(path: Path, options: SetOptions) -> Listing:
+def read_refflat(path: Path, parts: set[str]) -> tuple[pd.DataFrame, set[str]]:
     lines = Lines.read(path)
     lines.require(lines.counts == 11, "the 11 fields of refFlat")
     table = lines.table(cds_start=lines.column(6), cds_end=lines.column(7))
@@ -49,15 +54,14 @@ def read_refflat(path: Path, options: SetOptions) -> Listing:
     rows = starts.index.to_numpy()
     bounds = lines.table(rows, start=starts, end=ends)
     genes = pd.DataFrame({"gene": lines.column(0), "chrom": chromosomes(lines.column(2))})
-    exons = genes.assign(reverse=lines.column(3) == "-", symbol="", type="", label="exon").iloc[rows]
-    exons = exons.assign(start=bounds.integers("start"), end=bounds.integers("end"))
+    exons = genes.assign(reverse=lines.column(3) == "-", symbol=genes.gene, type="", label="exon").iloc[rows]
+    exons = exons.assign(whole=rows, start=bounds.integers("start"), end=bounds.integers("end"))
     coding = exons.assign(
         start=np.maximum(exons.start, table.integers("cds_start")[rows]),
         end=np.minimum(exons.end, table.integers("cds_end")[rows]),
         label="CDS",
     )
-    features = pd.concat([exons, coding[coding.start < coding.end]], ignore_index=True)
-    return _gene_regions(path, features, {"exon", "CDS"}, options)
+    return pd.concat([exons, coding[coding.start < coding.end]], ignore_index=True), {"exon", "CDS"}
 
 
 def _feature_lines(path: Path) -> Iterator[Lines]:
@@ -97,9 +101,10 @@ def _features(lines: Lines) -> pd.DataFrame:
         "symbol": attribute("gene_name|Name" if is_gff3 else "gene_name|gene"),
         "type": attribute("gene_type|gene_biotype|biotype"),
         "id": attribute("ID") if is_gff3 else "",
-        "parent": attribute("Parent") if is_gff3 else "",
+        "parent": attribute("Parent" if is_gff3 else "transcript_id"),
     }
-    return pd.DataFrame(columns)
+    is_part = columns["label"].str.match(_PARTS)
+    return pd.DataFrame(columns).assign(whole=columns["parent"].where(is_part, lines.numbers.astype(str)))
 
 
 def _under_their_genes(features: pd.DataFrame) -> pd.DataFrame:
@@ -114,45 +119,3 @@ def _under_their_genes(features: pd.DataFrame) -> pd.DataFrame:
     escaped = genes.symbol.str.contains("%", regex=False)
     symbol = genes.symbol.mask(escaped, genes.symbol[escaped].map(unquote))
     return features.assign(gene=by_id, symbol=symbol, type=genes.type)
-
-
-def _gene_regions(path: Path, features: pd.DataFrame, kinds: set[str], options: SetOptions) -> Listing:
-    if features.empty:
-        raise InputError(f"{path} has no genes: no feature has a gene_id, or a gene as its parent")
-    offered = sorted({*kinds, _GENE})
-    asked = options.features or ([] if options.promoter else [_GENE])
-    if unknown := [name for name in asked if name.lower() not in _lower(offered)]:
-        hint = "; promoters need --promoter" if _PROMOTER in unknown else ""
-        raise InputError(f"{path} has no feature {unknown[0]!r}; it has {examples(offered, 20)}{hint}")
-    groups = pa.table(features).group_by(["gene", "chrom"], use_threads=False)
-    summaries = {"start": "min", "end": "max", "reverse": "first", "symbol": "max", "type": "max"}
-    genes = groups.aggregate(list(summaries.items())).to_pandas()
-    genes = genes.rename(columns={f"{name}_{how}": name for name, how in summaries.items()})
-    if options.gene_types:
-        types = sorted(set(genes.type) - {""})
-        if unknown := [name for name in options.gene_types if name.lower() not in _lower(types)]:
-            known = f"it has {examples(types, 20)}" if types else "it gives no types"
-            raise InputError(f"{path} has no gene of the type {unknown[0]!r}; {known}")
-        genes = genes[genes.type.str.lower().isin(_lower(options.gene_types))]
-    genes["set"] = gene_names(genes.symbol, genes.gene)
-    elsewhere = genes.set.duplicated(keep=False)  # one ID on two chromosomes
-    genes["set"] = genes.set.mask(elsewhere, genes.set + "_" + genes.chrom)
-
-    parts = features[features.label.str.lower().isin(_lower(asked) - {_GENE})]
-    pieces = [parts.merge(genes[["gene", "chrom", "set"]])]
-    if _GENE in _lower(asked):
-        pieces.append(genes.assign(label=_GENE))
-    if options.promoter:
-        upstream, downstream = [*base_counts("--promoter", options.promoter), 0][:2]
-        origin = genes.end.where(genes.reverse, genes.start)
-        pieces.append(widened(genes.assign(start=origin, end=origin, label=_PROMOTER), upstream, downstream))
-    regions = pd.concat(pieces)[["set", "chrom", "start", "end", "reverse", "label"]].drop_duplicates()
-    if regions.empty:
-        raise InputError(f"no gene chosen from {path} has {examples(asked)}")
-    bare = genes.set[~genes.set.isin(regions.set)]
-    dropped = pd.DataFrame({"kind": "set", "id": bare, "set": bare, "reason": "lacks_the_features"})
-    return Listing(regions=regions.reset_index(drop=True), dropped=[dropped])
-
-
-def _lower(names: list[str]) -> set[str]:
-    return {name.lower() for name in names}

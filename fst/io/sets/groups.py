@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fst.io.lines import Lines
-from fst.io.sets.listing import Listing
+from fst.io.sets.listing import Listing, left_out
 from fst.io.variants import variant_keys
 
 
@@ -69,5 +69,4 @@ def read_set_ids(lines: Lines) -> Listing:
 
 
 def _with_empty_sets(members: pd.DataFrame, empty: pd.Series) -> Listing:
-    dropped = pd.DataFrame({"kind": "set", "id": empty, "set": empty, "reason": "lists_no_variants"})
-    return Listing(members, dropped=[dropped])
+    return Listing(members, dropped=[left_out("set", empty, empty, "lists_no_variants")])

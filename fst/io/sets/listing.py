@@ -1,6 +1,7 @@
 """Sets as their files give them, before they meet any genotypes."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -21,14 +22,14 @@ def _no_regions() -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Listing:
-    # set and variant; optionally weight, and label, in which & joins several labels
+    # set and variant; optionally ref, alt, weight, and label, in which & joins several labels
     members: pd.DataFrame = field(default_factory=_no_members)
     # set, and chrom, start and end as `match_spans` takes them; optionally label
     regions: pd.DataFrame = field(default_factory=_no_regions)
     masks: dict[str, list[str]] = field(default_factory=dict)  # each one's labels
     multiply_weights: bool = False
-    weights: pd.DataFrame | None = None  # variant and value, for all sets alike
-    frequencies: pd.DataFrame | None = None  # variant and value, of the minor allele
+    weights: pd.DataFrame | None = None  # variant, value and optionally ref and alt, for all sets alike
+    frequencies: list[pd.DataFrame | Path] = field(default_factory=list)  # such tables, or VCFs
     window: tuple[int, int] | None = None  # size and step
     pathways: pd.DataFrame | None = None  # pathway and gene
     dropped: list[pd.DataFrame] = field(default_factory=list)  # kind, id, set and reason
@@ -39,6 +40,13 @@ class Listing:
     def is_genome_wide(self) -> bool:
         """Windows that lie in no sets."""
         return self.members.empty and self.regions.empty
+
+    def labels(self) -> pd.Series:
+        """Of the members, and then of the regions."""
+        columns = (
+            table.get("label", pd.Series("", table.index, "str")) for table in (self.members, self.regions)
+        )
+        return pd.concat(columns, ignore_index=True).fillna("")
 
     def wanted(self) -> Wanted | None:
         if self.is_genome_wide:
@@ -73,8 +81,5 @@ def conflicting_weights(variant: str, set_name: str, low: float, high: float) ->
     )
 
 
-def gene_names(symbols: pd.Series, ids: pd.Series) -> pd.Series:
-    """A gene's symbol, or its ID if it has none, or both where genes share a symbol, as Y_RNA do."""
-    genes = pd.DataFrame({"symbol": symbols, "id": ids}).drop_duplicates()
-    shared = symbols.isin(genes.symbol[genes.symbol.duplicated()]) & (ids != "")
-    return symbols.mask(shared, symbols[shared] + "_" + ids[shared]).mask(symbols == "", ids)
+def left_out(kind: str, ids: pd.Series, sets: pd.Series | None, reason: str) -> pd.DataFrame:
+    return pd.DataFrame({"kind": kind, "id": ids, "set": sets, "reason": reason})

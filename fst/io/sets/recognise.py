@@ -4,14 +4,19 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+import pandas as pd
+
 from fst.errors import InputError, examples
+from fst.io.bgzf import require_whole
 from fst.io.lines import Lines
-from fst.io.sets.regions import BED_SETTINGS
+from fst.io.sets.consequences import is_annotator_header
+from fst.io.sets.regions import BED_SETTINGS, RANGE
 from fst.io.sets.tables import EXPECTED, is_set_header
 from fst.io.table import Table
 from fst.io.vcf_info import is_sites_file
+from fst.options.group import Source
 
-TABLE, VCF, GFF = "table", "annotated VCF", "GTF or GFF3"
+TABLE, VCF, GFF, ANNOTATED = "table", "annotated VCF", "GTF or GFF3", "VEP or ANNOVAR table"
 _SAMPLE_BYTES, _SAMPLE_LINES = 1 << 16, 200
 _CHROM = r"(chr\S+|\d{1,2}|[XYM]|MT|XY)"
 _VARIANT = r"(rs\d+|[^\s,]+[:_-]\d+[:_-][ACGTN*<DI-][^\s,]*|[^\s,]+:\d+)"
@@ -26,22 +31,26 @@ _SHAPES = {
     "EPACTS with positions": rf"\S+ \S+ \d+ \d+ {_VARIANT}( .*)?",
     "regenie set list": rf"\S+ {_CHROM} {_POS} {_VARIANT}([, ].*)?|(?!{_CHROM} )\S+ {_CHROM} {_POS} \S+",
     "BED": rf"{_CHROM} {_POS} {_POS}( .*)?",
+    "rvtests": rf"\S+ {RANGE}([, ].*)?",
     "RAREMETAL, EPACTS or SAIGE one-line": rf"\S+( {_VARIANT})+",
     "regenie annotation": rf"{_VARIANT} (?!{_VARIANT} )\S+( \S+)+",
     "SKAT SetID": r"\S+ \S+",
 }
 
 
-def recognise(path: Path) -> str:
-    """The name of the file's format."""
-    if not path.is_file() or path.suffix.lower() in (".parquet", ".pq"):  # a pipe can be read only once
+def recognise(source: Source) -> str:
+    """The name of its format."""
+    if isinstance(source, pd.DataFrame) or (path := Path(source)).suffix.lower() in (".parquet", ".pq"):
+        return _table_kind(source) or TABLE
+    if not path.is_file():  # a pipe can be read only once
         return TABLE
+    require_whole(path)  # or it would only be said to have no known format
     if is_sites_file(path):
         return VCF
     sample, suffixes = _sample(path), [suffix.lower() for suffix in path.suffixes[-2:]]
     shape = next((name for name, pattern in _SHAPES.items() if _most_fit(pattern, sample)), None)
-    if shape != GFF and _has_header(path):  # a gene's attributes may hold the words of a header
-        return TABLE
+    if shape != GFF and (kind := _table_kind(path)):  # a gene's attributes may hold the words of a header
+        return kind
     if ".bed" in suffixes:
         return "BED"
     if ".gmt" in suffixes:
@@ -70,13 +79,13 @@ def _most_fit(pattern: str, sample: list[str]) -> bool:
     return 2 * sum(bool(re.fullmatch(pattern, line, re.IGNORECASE)) for line in sample) > len(sample)
 
 
-def _has_header(path: Path) -> bool:
-    verdicts = []
+def _table_kind(source: Source) -> str | None:
+    kinds = []
 
     def is_header(names: set[str]) -> bool:
-        verdicts.append(is_set_header(names))
-        return verdicts[-1]
+        kinds.append(ANNOTATED if is_annotator_header(names) else TABLE if is_set_header(names) else None)
+        return kinds[-1] is not None
 
     with suppress(InputError):  # the format's own reader reports what is wrong
-        next(Table.batches(path, is_header, (), EXPECTED, size=_SAMPLE_BYTES))
-    return any(verdicts)
+        next(Table.batches(source, is_header, (), EXPECTED, size=_SAMPLE_BYTES))
+    return next(filter(None, kinds), None)

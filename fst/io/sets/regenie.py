@@ -8,7 +8,7 @@ import pandas as pd
 from fst.errors import InputError, examples
 from fst.io.lines import Lines
 from fst.io.sets.groups import read_one_line_groups
-from fst.io.sets.listing import Listing, one_row_each
+from fst.io.sets.listing import Listing, left_out, one_row_each
 
 _UNANNOTATED = "NULL"
 
@@ -71,8 +71,8 @@ def _labelled(set_list: Listing, annotations: pd.DataFrame) -> Listing:
     in_listed_set = others.set.isin(members.set.unique())
     variants, sets = others[in_listed_set], others.set[~in_listed_set].drop_duplicates()
     dropped = [
-        pd.DataFrame({"kind": kind, "id": ids, "set": names, "reason": "not_in_set_list"})
-        for kind, ids, names in (("variant", variants.variant, variants.set), ("set", sets, sets))
+        left_out("variant", variants.variant, variants.set, "not_in_set_list"),
+        left_out("set", sets, sets, "not_in_set_list"),
     ]
     members["label"] = members.label.fillna(_UNANNOTATED)
     return replace(set_list, members=members, dropped=set_list.dropped + dropped)

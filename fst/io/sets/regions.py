@@ -11,6 +11,7 @@ from fst.io.table import Table
 from fst.io.variants import chromosomes
 
 BED_SETTINGS = r"^(track|browser)\s+[^\d\s]"
+RANGE = r"([^\s,:]+):(\d{1,12})-(\d{1,12})"
 
 
 def read_bed(lines: Lines) -> Listing:
@@ -26,6 +27,17 @@ def read_bed(lines: Lines) -> Listing:
     if lines.counts.min() >= 6:
         regions["reverse"] = lines.column(5) == "-"
     return Listing(regions=regions)
+
+
+def read_ranges(lines: Lines) -> Listing:
+    """rvtests' sets: a name, then ranges such as 1:100-200,1:250-300, which hold both of their ends."""
+    lines = lines.replacing(",", " ")
+    rows, ranges = lines.rest(1)
+    fitting = np.bincount(rows[ranges.str.fullmatch(RANGE)], minlength=len(lines))
+    lines.require(fitting == np.maximum(lines.counts - 1, 1), "a set's name, then ranges such as 1:100-200")
+    chrom, first, last = (ranges.str.replace(f"^{RANGE}$", rf"\{part}", regex=True) for part in "123")
+    table, names = lines.table(rows, start=first.astype(int) - 1, end=last), lines.column(0).array.take(rows)
+    return Listing(regions=regions_of(table, pd.Series(names), chrom, "start", "end"))
 
 
 def regions_of(table: Table, names: pd.Series | None, chrom: pd.Series, start: str, end: str) -> pd.DataFrame:
@@ -48,12 +60,3 @@ def bed_interval(table: Table, start_column: str, end_column: str) -> tuple[np.n
 
 def span_names(chrom: pd.Series, start: np.ndarray, end: np.ndarray) -> pd.Series:
     return chrom + ":" + pd.Series(start + 1).astype("str") + "-" + pd.Series(end).astype("str")
-
-
-def widened(regions: pd.DataFrame, upstream: int, downstream: int) -> pd.DataFrame:
-    """Upstream is to the right where `reverse` says so."""
-    reverse = regions.reverse.fillna(False).to_numpy(bool) if "reverse" in regions else False
-    return regions.assign(
-        start=np.maximum(regions.start - np.where(reverse, downstream, upstream), 0),
-        end=regions.end + np.where(reverse, upstream, downstream),
-    )

@@ -1,23 +1,24 @@
 """Masks, which are unions of labels."""
 
 import re
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from fst.errors import InputError, examples
 from fst.io.lines import Lines
+from fst.io.sets.listing import Listing
+from fst.options.patterns import matching_files
 from fst.options.sets import SetOptions
 
 EVERY_LABEL = "all"
 MOST_MASKS = 200
 
 
-def read_masks(options: SetOptions) -> dict[str, list[str]]:
+def read_masks(options: SetOptions, listing: Listing) -> dict[str, list[str]]:
     masks: dict[str, list[str]] = {}
-    for name, labels in _definitions(options):
+    for name, labels in _definitions(options, _labels_in(listing.labels().unique()) if options.masks else []):
         if not (name and labels):
             raise InputError(f"the mask {name!r} needs a name and labels, as in damaging=lof+missense")
         if masks.setdefault(name, labels) != labels:
@@ -27,21 +28,38 @@ def read_masks(options: SetOptions) -> dict[str, list[str]]:
     return masks
 
 
-def _definitions(options: SetOptions) -> Iterator[tuple[str, list[str]]]:
-    if options.mask_def is not None:
-        lines = Lines.read(Path(options.mask_def)).replacing(",", " ").replacing(";", " ")
+def _definitions(options: SetOptions, known: list[str]) -> Iterator[tuple[str, list[str]]]:
+    for path in (path for name in options.mask_def for path in matching_files(name)):
+        lines = Lines.read(path).replacing(",", " ").replacing(";", " ")
         lines.require(lines.counts >= 2, "a mask's name, then its labels")
         yield from ((name, labels) for name, *labels in lines.fields.to_pylist())
     for text in options.masks:
-        name, _, union = text.partition("=") if "=" in text else (text, "", text)
-        yield name.strip(), [label for part in re.split("[+;:]", union) if (label := part.strip())]
+        name, is_named, union = text.partition("=")
+        whole = _split(text, known)
+        # A label may have an equals sign of its own, as missense(>=1/5) and impact=HIGH do.
+        first = next((label for label in whole if "=" in label), None)
+        if is_named and first not in known and not re.search(r"[<>!]$|\([^)]*$", name):
+            yield name.strip(), _split(union, known)
+        else:
+            yield text.strip(), whole
+
+
+def _split(union: str, known: list[str]) -> list[str]:
+    """At each +, ; or : that is not part of a known label, as in splice+5."""
+    marked = sorted((label for label in known if re.search("[+:]", label)), key=len, reverse=True)
+    pattern = "|".join([*(rf"\s*{re.escape(label)}\s*(?![^+;:])" for label in marked), "[^+;:]+"])
+    return [label for part in re.findall(pattern, union) if (label := part.strip())]
+
+
+def _labels_in(cells: Iterable[str]) -> list[str]:
+    return sorted({label for cell in cells for part in re.split("[&,;]", cell) if (label := part.strip())})
 
 
 def mask_members(masks: dict[str, list[str]], labels: pd.Series, warnings: list[str]) -> np.ndarray:
     """Masks x rows: whether one of the row's labels is in the mask."""
     codes, cells = pd.factorize(labels)
     carried = [{cell, *map(str.strip, re.split("[&,;]", cell))} for cell in cells]
-    known = sorted({label for parts in carried for label in parts if label and not re.search("[&,;]", label)})
+    known = _labels_in(cells)
     table = np.zeros((len(masks), len(cells)), bool)
     for row, (name, union) in zip(table, masks.items(), strict=True):
         everything = EVERY_LABEL in union and EVERY_LABEL not in known

@@ -1,0 +1,1 @@
+"""From what the files say to what a run tests: sets, masks, genes, scores and ploidy."""

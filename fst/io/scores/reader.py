@@ -1,0 +1,90 @@
+"""What the readers of scores share: telling which columns are scores, and taking numbers from their cells."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from fst.io.scores.values import Values
+from fst.io.table import Table
+from fst.io.variants import Places
+
+# Names such as aapos, cDNA_position, GeneID, hg19_chr, SpliceAI's DP_AG, and VEP's own bookkeeping.
+_PLACE_OR_ID = re.compile(
+    r"(?i:(?<![a-z])(chr|chrom|chromosome|bp|position|start|end|stop|coord|coordinate|strand|ids?)(?![a-z]))"
+    r"|(?i:pos(?![a-z])|(gene|transcript|protein|feature|allele|variant|variation|snp|rs)id$|entrez)|[a-z]I[Dd]$"
+    r"|(?i:^(|gene|transcript|feature|locus|site|marker|index|row|cm|rs|rs_.*|unnamed.*|otherinfo\d*)$)"
+    r"|(?i:^(hg|grch|b)(18|19|36|37|38)$)|DP_[AD][GL]$"
+    r"|^(DISTANCE|TSL|PICK|PUBMED|SOMATIC|PHENO|MINIMISED|ALLELE_NUM|HGVS_OFFSET|REFSEQ_OFFSET)$"
+)
+_LEAST_POSITION = 100_000
+_BETWEEN_VALUES = r"[;&]|%3B|\\x3b"
+_VERDICT = r"^[A-Za-z_ ]+\((.*)\)$"  # as in deleterious(0.01)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Parts(Table):
+    """The values in a column's cells."""
+
+    whole: Table
+    rows: np.ndarray
+
+    def place(self, row: int) -> str:
+        return self.whole.place(self.rows[row])
+
+
+class ScoreReader:
+    def __init__(self, label: str, names: list[str]) -> None:
+        self.label, self.names = label, names
+        self.chosen: list[str] = []  # those of `names` that the user spelled out
+        self.unused: list[str] = []  # those that prove to be no scores
+        self.reduced: set[str] = set()  # those of which the largest of several values was taken
+        self.warnings: list[str] = []
+        self._proven: set[str] = set()
+
+    def look_up(self, by_build: Mapping[str, Values], places: Places, threads: int) -> None:
+        """The key is "", or the column of positions in a table that has one for each genome build."""
+        raise NotImplementedError
+
+    def numbers(self, table: Table, name: str, rows: np.ndarray | None = None, size: int = 0) -> np.ndarray:
+        """The largest value of each cell; or, if the cells belong to these `rows`, of each of `size` rows."""
+        parts, size = _parts(table, name), len(table.columns) if rows is None else size
+        if name not in self._proven and not self._is_score(parts, name):
+            self.unused.append(name)
+            return np.full(size, np.nan)
+        numbers = parts.numbers(name)
+        if not np.isnan(numbers).all():  # a column's first values decide
+            self._proven.add(name)
+        if isinstance(parts, _Parts):
+            rows = parts.rows if rows is None else rows[parts.rows]
+        if rows is None:
+            return numbers
+        largest = np.full(size, np.nan)
+        np.fmax.at(largest, rows, numbers)
+        if (numbers < largest[rows]).any():
+            self.reduced.add(name)
+        return largest
+
+    def _is_score(self, parts: Table, name: str) -> bool:
+        """Positions and IDs are whole numbers, with a telling name or too large for a score."""
+        if not parts.is_numeric(name) or name in self.chosen:
+            return parts.is_numeric(name)
+        if _PLACE_OR_ID.search(name):
+            return bool(parts.labels(name).str.contains(r"[.,]\d*[1-9]|e-").any())
+        numbers = parts.numbers(name)
+        numbers = numbers[~np.isnan(numbers)]
+        return not len(numbers) or np.mean(numbers >= _LEAST_POSITION) <= 0.5 or bool((numbers % 1).any())
+
+
+def _parts(table: Table, name: str) -> Table:
+    """dbNSFP and VEP list a value for each transcript, and write - where they have none."""
+    if table.columns[name].type not in (pa.string(), pa.large_string()):
+        return table
+    cells = table.labels(name).dropna()
+    if not cells.str.contains(rf"{_BETWEEN_VALUES}|^-$|\)$").any():
+        return table
+    parts = cells.str.replace(_BETWEEN_VALUES, ";", regex=True).str.split(";").explode().astype("str")
+    text = parts.str.replace(_VERDICT, r"\1", regex=True).replace("-", "")
+    return _Parts(table.label, pa.table({name: text.array}), whole=table, rows=parts.index.to_numpy(int))
