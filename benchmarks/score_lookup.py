@@ -16,7 +16,7 @@ import pyarrow as pa
 import pysam
 from pyarrow import csv, parquet
 
-from fst.io.scores import look_up_scores, read_score_table
+from fst.cohort.scores import look_up_scores, read_score_table
 from fst.io.variants import variant_table
 
 CHROMOSOMES, ROWS_AT_ONCE, VARIANTS_PER_EXON, EXON_ROWS = 4, 1_000_000, 25, 450

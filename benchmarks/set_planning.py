@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fst.io.sets import read_sets
+from fst.cohort.sets import read_sets
 from fst.io.variants import Catalog, variant_keys, variant_table
 from fst.options.sets import SetOptions
 from fst.scanning.plan import plan_sets

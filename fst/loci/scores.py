@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from fst.io.scores import ScoreFiles
+from fst.cohort.scores import ScoreFiles
 from fst.options.sets import ScoreOptions
 from fst.scanning.record import Record
 from fst.scanning.set_scores import report_coverage, require_distinct_scores, scaled_scores

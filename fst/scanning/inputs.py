@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 import pyarrow
 
+from fst.cohort.sets import read_sets
 from fst.io.genotypes import Genotypes
-from fst.io.sets import read_sets
 from fst.options.cohort import CohortOptions
 from fst.options.sets import ScoreOptions, SetOptions
 from fst.options.testing import ConditionOptions

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from fst.cohort.sets import read_sets
 from fst.errors import InputError
-from fst.io.sets import read_sets
 from fst.io.variants import Catalog, site_numbers
 from fst.meta.alignment import Alignment, align, leave_out_odd_frequencies
 from fst.meta.consortium import open_studies, shared_traits, study_names
@@ -35,7 +35,7 @@ from fst.scanning.set_scores import attach_scores, open_scores
 
 def meta_analyze(
     studies: str | PathLike[str] | Sequence[str | PathLike[str]],
-    sets: Source | None = None,
+    sets: Source | list[Source] | None = None,
     *,
     out: str | PathLike[str] | None = None,
     full: bool = False,

@@ -25,7 +25,7 @@ def scan(
     genotypes: Any,
     pheno: Source,
     trait: Names,
-    sets: Source | None = None,
+    sets: Source | list[Source] | None = None,
     *,
     out: str | PathLike[str] | None = None,
     full: bool = False,

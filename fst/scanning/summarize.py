@@ -35,7 +35,7 @@ def summarize(
     genotypes: Any,
     pheno: Source,
     trait: Names,
-    sets: Source | None = None,
+    sets: Source | list[Source] | None = None,
     *,
     out: str | PathLike[str],
     progress: bool = True,
