@@ -67,11 +67,6 @@ def with_ploidy(
         tally = replace(tally, heterozygous=0 * tally.heterozygous)
     sexes = _sexes(genotypes, listed, tally, options, record)
     males, build = sexes == MALE, options.build or _DEFAULT_BUILD
-    if len(on_x) and males.any():
-        build = options.build or _build(genotypes, on_x, males)
-        record.info(
-            f"X: males are coded 0 or 2 and count as one allele, outside {build}'s pseudoautosomal regions."
-        )
     haploid = {"X": (on_x[~in_either], males), "Y": (on_y, males), "MT": (on_mt, np.ones_like(males))}
     halved = []
     for name, (sites, people) in haploid.items():
@@ -82,6 +77,11 @@ def with_ploidy(
             record.warn(
                 f"{name}: too few carriers to tell if haploid dosages run to 1; they are taken to run to 2."
             )
+    if len(on_x) and males.any():
+        build = options.build or _build(genotypes, on_x, males, "X" in halved)
+        record.info(
+            f"X: males are coded 0 or 2 and count as one allele, outside {build}'s pseudoautosomal regions."
+        )
     if "X" not in halved and tally.rules_out(males):
         record.warn(
             "Most of the males' minor alleles on X are in heterozygous calls, which count as half an allele. "
@@ -158,13 +158,15 @@ def _oriented(
     by_calls = tally.rules_out(males) and 5 * tally.heterozygous[females].sum() * males.sum() < (
         tally.heterozygous[males].sum() * females.sum()
     )
+    # Males whose dosages run from 0 to 1 look heterozygous too, but then the females do not look haploid.
+    by_calls = by_calls and tally.homozygous[females].sum() > tally.heterozygous[females].sum()
     if not (by_ploidy or by_calls):
         return listed
     record.warn(f"The calls on X show that {column} codes the sexes the other way round, and it is read so.")
     return np.select([males, females], [FEMALE, MALE], UNKNOWN)
 
 
-def _build(genotypes: Genotypes, on_x: pd.DataFrame, males: np.ndarray) -> str:
+def _build(genotypes: Genotypes, on_x: pd.DataFrame, males: np.ndarray, is_halved: bool) -> str:
     """By the length of X, or else by the males' calls where the builds disagree."""
     for build, length in X_LENGTHS.items():
         if genotypes.x_length == length:
@@ -177,5 +179,6 @@ def _build(genotypes: Genotypes, on_x: pd.DataFrame, males: np.ndarray) -> str:
         disputed = on_x[here & ~np.all(list(inside.values()), axis=0)]
         tally = _Tally.of(genotypes, disputed.index.to_numpy())
         diploid = tally.heterozygous - tally.homozygous - tally.haploid
-        support[build] = diploid[males].sum() + disputed.par.sum()
+        by_calls = -_carriers_of_one(genotypes, disputed, males) if is_halved else diploid[males].sum()
+        support[build] = by_calls + disputed.par.sum()
     return max(support, key=lambda build: (support[build], build == _DEFAULT_BUILD))

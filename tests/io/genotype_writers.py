@@ -3,9 +3,9 @@
 from functools import partial
 from pathlib import Path
 
-import bgen
 import numpy as np
 import pysam
+import pytest
 from pysam import bcftools
 
 from tests.helpers import write_bed, write_pgen
@@ -47,7 +47,9 @@ def write_vcf(prefix, g, ids, variants, extension=".vcf", index=None, field="GT"
 
 def write_bgen(prefix, g, ids, variants, index=True, compression="zlib", sample_file=False, bits=8, ploidy=2):
     path, ids = Path(f"{prefix}.bgen"), list(map(str, ids))
-    with bgen.BgenWriter(path, len(ids), [] if sample_file else ids, compression) as out:
+    with pytest.importorskip("bgen").BgenWriter(
+        path, len(ids), [] if sample_file else ids, compression
+    ) as out:
         for v, copies in zip(variants.itertuples(), g.T, strict=True):
             chances = np.maximum(1 - np.abs(copies[:, None] - np.arange(3)), 0)
             here = ploidy if v.chrom == "X" else 2

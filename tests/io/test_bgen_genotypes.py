@@ -1,6 +1,5 @@
 import logging
 
-import bgen
 import numpy as np
 import pytest
 
@@ -8,6 +7,8 @@ import fst
 from fst.io.genotypes import open_genotypes
 from tests.helpers import assert_same
 from tests.io.genotype_writers import alt_copies, write_bgen
+
+bgen = pytest.importorskip("bgen")
 
 
 @pytest.mark.parametrize("compression", [None, "zlib", "zstd"])

@@ -1,10 +1,11 @@
 import numpy as np
 import pandas as pd
-import pybigtools
 import pytest
 
 import fst
 from fst.io.bigwig import Positions
+
+pybigtools = pytest.importorskip("pybigtools")
 
 
 @pytest.fixture

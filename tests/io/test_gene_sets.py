@@ -3,7 +3,7 @@ import pytest
 
 import fst
 from tests.helpers import assert_same
-from tests.io.set_files import Planned, catalog_of
+from tests.io.set_files import Planned, catalog_of, vcf
 
 # Gene P is on the plus strand of chromosome 1, at 200-400, and M on the minus strand at 300-500.
 GENES = [("P", "+", "protein_coding", 200, 400), ("M", "-", "lncRNA", 300, 500)]
@@ -78,16 +78,6 @@ def test_a_gene_without_the_feature_is_reported(tmp_path):
 
 def test_genes_that_share_a_name_stay_apart(tmp_path):
     assert list(Planned(tmp_path, sets=MODELS["GTF"].replace('"M"', '"P"')).sets()) == ["P_IDP", "P_IDM"]
-
-
-def vcf(field, description, *records):
-    header = (
-        f'##fileformat=VCFv4.2\n##contig=<ID=chr1>\n##INFO=<ID={field},Number=.,Type=String,Description="{description}">\n'
-        "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
-    )
-    return header + "".join(
-        f"chr1\t{p}\t.\t{r}\t{a}\t.\t.\t{c and f'{field}={c}' or '.'}\n" for p, r, a, c in records
-    )
 
 
 VEP = vcf(

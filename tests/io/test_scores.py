@@ -2,20 +2,18 @@ import zlib
 
 import numpy as np
 import pandas as pd
-import pybigtools
 import pysam
 import pytest
 from pyarrow import parquet
 
 import fst
-from fst.cohort import scores as score_files
 from fst.cohort.scores import look_up_scores, read_score_table
 from fst.io import tabix
-from fst.io.scores.tables import ScoreTable
 from fst.io.table import Table
 from fst.options.sets import ScoreOptions
 from fst.scanning.set_scores import open_scores
 from tests.helpers import assert_same, write_table
+from tests.io.score_files import indexed, stream_in_small_batches
 from tests.io.set_files import catalog_of
 
 NAN = np.nan
@@ -23,17 +21,6 @@ NAN = np.nan
 
 def look_up(source, keys, columns=(), warn=print):
     return look_up_scores(read_score_table(source, columns), catalog_of(keys).variants, warn, threads=2)
-
-
-def indexed(path, text, block=3000, **settings):
-    """Small blocks, which end anywhere in a line, put every case of the bisection into a small file."""
-    data = text.encode()
-    with pysam.BGZFile(str(path), "wb") as file:
-        for start in range(0, len(data), block):
-            file.write(data[start : start + block])
-            file.flush()
-    pysam.tabix_index(str(path), force=True, **(settings or {"seq_col": 0, "start_col": 1, "end_col": 1}))
-    return path
 
 
 def as_text(table, header=True):
@@ -51,12 +38,6 @@ def cadd_table(seed, rows=3000):
 
 def keys_of(table):
     return ["chr" + ":".join(map(str, row)) for row in table.iloc[:, :4].to_numpy()]
-
-
-def stream_in_small_batches(monkeypatch, size):
-    stream = ScoreTable._stream
-    monkeypatch.setattr(score_files, "_MOST_BYTES_HELD", 0)
-    monkeypatch.setattr(ScoreTable, "_stream", lambda self, columns, _=None: stream(self, columns, size))
 
 
 @pytest.mark.parametrize("count", [20, 2000])
@@ -218,6 +199,7 @@ def test_damaged_files_and_stale_indexes_are_refused(tmp_path):
 
 
 def test_several_kinds_of_file_join_in_a_scan(tmp_path, study):
+    pybigtools = pytest.importorskip("pybigtools")
     study.scores["liver"] = study.scores.liver.astype(np.float32).astype(float)
     arguments, table = study.write(tmp_path), study.scores
     spans = [(f"chr{c}", p - 1, p, z) for c, p, z in zip(table.chrom, table.pos, table.liver, strict=True)]

@@ -119,3 +119,55 @@ def test_every_source_of_sex_gives_the_textbook_result(tmp_path):
     assert_same(results(path), first)
     path = write_vcf(tmp_path / "v", g, ids, variants)
     assert_same(results(path, pheno.assign(gender=ploidy), sex_column="gender"), first)
+
+
+def dosage_lines(chrom, dosages):
+    return [
+        f"{chrom} {NON_PAR + j} . A C . DS {' '.join(map(str, row))}"
+        for j, row in enumerate(dosages.round(3))
+    ]
+
+
+@pytest.mark.parametrize("chrom", ["X", "Y"])
+@pytest.mark.parametrize(("scale", "certainty"), [(1, 1), (1, 0.8), (2, 0.8)])
+def test_male_dosages_may_run_to_one_or_to_two(tmp_path, chrom, scale, certainty):
+    rng, males = np.random.default_rng(1), np.arange(200) < 100
+    own = ((rng.random((4, 200)) < 0.03) * rng.uniform(certainty, 1, (4, 200))).round(2)
+    own[3], own[0, 0] = np.where(males, 1, 2) - own[3], 0.2
+    lines = dosage_lines(chrom, own * np.where(males, scale, 1))
+    found, _, log = cohort_of(tmp_path, lines, np.where(males, "M", "F"))
+    expected = np.where(males, 2 * own, own if chrom == "X" else np.nan)
+    np.testing.assert_allclose(alt_copies(found).T, expected, atol=1e-6)
+    assert ("run from 0 to 1" in log) == (scale == 1)
+
+
+def test_a_pgen_made_of_such_dosages_is_doubled_only_outside_the_pseudoautosomal_region(tmp_path):
+    rng, ids = np.random.default_rng(2), [f"S{i}" for i in range(200)]
+    g = (rng.random((200, 3)) < 0.05) * rng.uniform(0.8, 1, (200, 3))
+    variants = pd.DataFrame(
+        {"chrom": "X", "pos": [1_000_000, NON_PAR, NON_PAR + 1], "id": ".", "ref": "A", "alt": "C"}
+    )
+    pheno = pd.DataFrame({"IID": ids, "y": 1.0, "sex": ["M", "F"] * 100})
+    options = CohortOptions(genotypes=write_pgen(tmp_path / "x", g, ids, variants), pheno=pheno, trait="y")
+    g[::2, 1:] *= 2
+    np.testing.assert_allclose(alt_copies(read_cohort(options, None, Record())[0]), g, atol=2**-14)
+
+
+def test_poorly_imputed_males_that_run_to_two_are_left_alone(tmp_path):
+    rng, males = np.random.default_rng(3), np.arange(200) < 100
+    dosages = ((rng.random((4, 200)) < 0.05) * rng.uniform(0.3, 0.5, (4, 200))).round(2) * (1 + males)
+    found, _, _ = cohort_of(tmp_path, dosage_lines("X", dosages), np.where(males, "M", "F"))
+    np.testing.assert_allclose(alt_copies(found).T, dosages, atol=1e-6)
+
+
+def test_one_male_carrier_cannot_tell_the_scale(tmp_path):
+    _, _, log = cohort_of(tmp_path, dosage_lines("X", np.array([[0.9, 0, 0.9, 0]])), "MMFF")
+    assert "Warning: X: too few carriers to tell" in log
+
+
+def test_dosages_that_run_to_one_are_no_sign_of_a_pseudoautosomal_region(tmp_path):
+    dosages = "0.9 0.8 1 0.9 0 0.9"
+    lines = [f"X {pos} . A C . DS {dosages}" for pos in (NON_PAR, 155_000_000)]
+    found, _, log = cohort_of(tmp_path, lines, "MMMMFF")
+    np.testing.assert_allclose(alt_copies(found).T, [[1.8, 1.6, 2, 1.8, 0, 0.9]] * 2, atol=1e-6)
+    assert "outside GRCh38" in log

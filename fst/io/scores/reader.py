@@ -15,10 +15,11 @@ from fst.io.variants import Places
 _PLACE_OR_ID = re.compile(
     r"(?i:(?<![a-z])(chr|chrom|chromosome|bp|position|start|end|stop|coord|coordinate|strand|ids?)(?![a-z]))"
     r"|(?i:pos(?![a-z])|(gene|transcript|protein|feature|allele|variant|variation|snp|rs)id$|entrez)|[a-z]I[Dd]$"
-    r"|(?i:^(|gene|transcript|feature|locus|site|marker|index|row|cm|rs|rs_.*|unnamed.*|otherinfo\d*)$)"
+    r"|(?i:^(|gene|transcript|feature|locus|site|marker|index|row|rs|rs_.*|unnamed.*)$)"
     r"|(?i:^(hg|grch|b)(18|19|36|37|38)$)|DP_[AD][GL]$"
     r"|^(DISTANCE|TSL|PICK|PUBMED|SOMATIC|PHENO|MINIMISED|ALLELE_NUM|HGVS_OFFSET|REFSEQ_OFFSET)$"
 )
+_NO_SCORE = re.compile(r"(?i)cm|otherinfo\d*")  # centimorgans, and what ANNOVAR copies from its input
 _LEAST_POSITION = 100_000
 _BETWEEN_VALUES = r"[;&]|%3B|\\x3b"
 _VERDICT = r"^[A-Za-z_ ]+\((.*)\)$"  # as in deleterious(0.01)
@@ -69,10 +70,10 @@ class ScoreReader:
 
     def _is_score(self, parts: Table, name: str) -> bool:
         """Positions and IDs are whole numbers, with a telling name or too large for a score."""
-        if not parts.is_numeric(name) or name in self.chosen:
-            return parts.is_numeric(name)
-        if _PLACE_OR_ID.search(name):
-            return bool(parts.labels(name).str.contains(r"[.,]\d*[1-9]|e-").any())
+        if not (is_numeric := parts.is_numeric(name)) or name in self.chosen:
+            return is_numeric
+        if _PLACE_OR_ID.search(name) or _NO_SCORE.fullmatch(name):
+            return not _NO_SCORE.fullmatch(name) and parts.labels(name).str.contains(r"[.,]\d*[1-9]|e-").any()
         numbers = parts.numbers(name)
         numbers = numbers[~np.isnan(numbers)]
         return not len(numbers) or np.mean(numbers >= _LEAST_POSITION) <= 0.5 or bool((numbers % 1).any())
