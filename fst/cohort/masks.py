@@ -18,7 +18,9 @@ MOST_MASKS = 200
 
 def read_masks(options: SetOptions, listing: Listing) -> dict[str, list[str]]:
     masks: dict[str, list[str]] = {}
-    for name, labels in _definitions(options, _labels_in(listing.labels().unique()) if options.masks else []):
+    for name, labels in _definitions(
+        options, _labels_in(row_labels(listing).unique()) if options.masks else []
+    ):
         if not (name and labels):
             raise InputError(f"the mask {name!r} needs a name and labels, as in damaging=lof+missense")
         if masks.setdefault(name, labels) != labels:
@@ -26,6 +28,13 @@ def read_masks(options: SetOptions, listing: Listing) -> dict[str, list[str]]:
     if len(masks) > MOST_MASKS:
         raise InputError(f"there are {len(masks):,} masks; the limit is {MOST_MASKS}")
     return masks
+
+
+def row_labels(listing: Listing) -> pd.Series:
+    """Of the members, and then of the regions."""
+    tables = listing.members, listing.regions
+    columns = (table.get("label", pd.Series("", table.index, "str")) for table in tables)
+    return pd.concat(columns, ignore_index=True).fillna("")
 
 
 def _definitions(options: SetOptions, known: list[str]) -> Iterator[tuple[str, list[str]]]:

@@ -31,14 +31,17 @@ def allele_rows(alleles: pd.DataFrame, entries: pd.DataFrame, is_vep: bool, was_
         return entries.merge(known, how="left")["index"].fillna(-1).to_numpy(int)
 
     # VEP leaves out an indel's first base if all of the record's alleles share it.
-    is_short = is_vep & any_of_record(record, ref.str.len() != alt.str.len()) & (alt != "*")
+    is_indel = ref.str.len() != alt.str.len()
+    is_short = is_vep & any_of_record(record, is_indel) & (alt != "*")
     is_short &= ~any_of_record(record, (ref.str.slice(0, 1) != alt.str.slice(0, 1)) & (alt != "*"))
     named = alleles[["record"]].assign(name=alt.mask(is_short, alt.str.slice(1).replace("", "-")))
     rows, records = rows_of(named), entries.record.to_numpy()
     is_plain = (ref.str.len() + alt.str.len() == 2) & ~any_of_record(records, ~entries.name.isin([*"ACGT"]))
     is_hard = any_of_record(records, rows < 0) & ~is_plain
-    beside = alleles.text[alleles.pos.duplicated(keep=False) & ~alleles.record.duplicated(keep=False)]
-    is_hard[beside.index[was_split | beside.str.contains(_OF_ONE_ALLELE)]] = True
+    # Records with one annotation at an indel's position may be the parts of one, for which VEP picked.
+    beside = alleles[alleles.pos.isin(alleles.pos[is_indel]) & ~alleles.record.duplicated(keep=False)]
+    texts = beside.text[beside.duplicated(["pos", "text"], keep=False)]
+    is_hard[texts.index[was_split | texts.str.contains(_OF_ONE_ALLELE)]] = True
     if not len(hard := alleles[any_of_record(record, is_hard)]):
         return rows
 

@@ -186,6 +186,8 @@ def match_alleles(query: pd.DataFrame, variants: pd.DataFrame) -> Matches:
     rows, found = match_spans(query.chrom, query.pos.to_numpy() - 1, query.pos.to_numpy(), variants)
     ours = query[["ref", "alt"]].take(rows)
     exact, swapped = _compared(ours, variants.filter(["ref", "alt", "ref_known"]).take(found))
+    if not swapped.any():
+        return rows[exact], found[exact]
     taken = np.isin(rows, rows[exact]) | np.isin(found, found[exact])
     keep = exact | (swapped & ~(taken & _is_indel(ours)))
     return rows[keep], found[keep]
@@ -195,7 +197,7 @@ def _compared(query: pd.DataFrame, variants: pd.DataFrame) -> tuple[np.ndarray, 
     """Row by row: whether the alleles are the same, and whether they may be the same but swapped."""
     exact, swapped = (_are_same(query, variants[a], variants[b]) for a, b in (("ref", "alt"), ("alt", "ref")))
     # Two orders of a substitution's alleles are one variant, but A>AT and AT>A are two.
-    if "ref_known" in variants:
+    if "ref_known" in variants and swapped.any():
         swapped = swapped & ~(variants.ref_known.to_numpy(bool) & _is_indel(variants))
     return exact, swapped
 

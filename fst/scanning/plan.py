@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fst.cohort.masks import mask_members
+from fst.cohort.masks import mask_members, row_labels
 from fst.cohort.scores import look_up_scores, read_score_table
 from fst.errors import InputError, examples
 from fst.io.sets.listing import Listing
@@ -119,7 +119,7 @@ def _listed(listing: Listing, catalog: Catalog, ranks: np.ndarray, record: Recor
 
 def _listed_rows(listing: Listing, record: Record) -> Members:
     """The rows of the listing's members and then of its regions, as yet without variants."""
-    sets, labels = pd.concat([listing.members.set, listing.regions.set]), listing.labels()
+    sets, labels = pd.concat([listing.members.set, listing.regions.set]), row_labels(listing)
     if listing.is_genome_wide:
         sets = labels = pd.Series([""])
     codes, names = pd.factorize(sets)
@@ -145,7 +145,7 @@ def _named(
     unclear = np.unique(rows[usable][_ambiguous(rows[usable], found[usable], variants)])
     record.drop("variant", labels.iloc[unclear], "ambiguous", sets=listed.set.iloc[unclear])
     report = record.warn if 2 * len(absent) > len(listed) else record.info
-    counts = f"{listed.set.nunique():,}, listing {len(listed):,} variants"
+    counts = f"{len(listed.set.unique()):,}, listing {len(listed):,} variants"
     report(f"Sets: {counts}; {len(absent):,} are not genotyped.")
     if (lacks_ref := labels.str.contains(":N", regex=False).to_numpy()[rows]).any():  # as in VEP's tables
         labels = labels.copy()

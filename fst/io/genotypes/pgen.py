@@ -1,7 +1,6 @@
 """PLINK 2 .pgen genotypes and dosages, read sparsely wherever the file stores them so."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -41,16 +40,19 @@ class PgenReader(Reopened):
         dosages, sift = np.empty(self._sample_count, np.float32), Sifter(self._sample_count)
         entries: list[tuple[np.ndarray, np.ndarray, bool]] = []
         records, alleles = self._records[variants].tolist(), self._alleles[variants].tolist()
+        biallelic = (self._alt_counts[self._records[variants]] == 1).tolist()
         with self._handle() as reader:
             listed = _listed_alleles(reader, records)
-            for record, allele, rare in zip(records, alleles, listed, strict=True):
-                if rare is not None and self._alt_counts[record] == 1:
-                    with suppress(RuntimeError):  # it refuses long lists of dosages
+            for record, allele, rare, is_biallelic in zip(records, alleles, listed, biallelic, strict=True):
+                try:
+                    if rare is not None and is_biallelic:
                         samples, copies = reader.read_sparse_dosages32(record, rare)
                         if not rare:
                             copies[copies > 2] = -1  # for REF, pgenlib 0.95 gives a missing call as 2.00006
-                        entries.append((samples, copies, bool(rare)))
+                        entries.append((samples, copies, rare == 1))
                         continue
+                except RuntimeError:  # it refuses long lists of dosages
+                    pass
                 try:
                     reader.read_dosages(record, dosages, allele)
                 except RuntimeError:

@@ -1,5 +1,6 @@
 """Turning a VCF record's calls and dosages into entries."""
 
+from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
 
@@ -116,7 +117,9 @@ def _unfounded_calls(record: Variant, ignore_filter: bool) -> np.ndarray:
         samples.append(np.flatnonzero(~np.isin(record.format("FT"), ["PASS", ".", ""])))
     if {"DS", "HDS"}.isdisjoint(fields) and (name := "DP" if "DP" in fields else "AD") in fields:
         reads = record.format(name)  # text, unless the header declares the field
-        none = np.char.strip(reads, "0,") == "" if reads.dtype.kind == "U" else reads.max(axis=1) == 0
+        none = (
+            np.char.strip(reads, "0,") == "" if reads.dtype.kind == "U" else reduce(np.maximum, reads.T) == 0
+        )
         samples.append(np.flatnonzero(none))
     return np.concatenate(samples)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fst.io.scores.values import Values
 from fst.io.table import Table
@@ -83,9 +84,9 @@ def _parts(table: Table, name: str) -> Table:
     """dbNSFP and VEP list a value for each transcript, and write - where they have none."""
     if table.columns[name].type not in (pa.string(), pa.large_string()):
         return table
-    cells = table.labels(name).dropna()
-    if not cells.str.contains(rf"{_BETWEEN_VALUES}|^-$|\)$").any():
+    if not pc.any(pc.match_substring_regex(table.columns[name], rf"{_BETWEEN_VALUES}|^-$|\)$")).as_py():
         return table
+    cells = table.labels(name).dropna()
     parts = cells.str.replace(_BETWEEN_VALUES, ";", regex=True).str.split(";").explode().astype("str")
     text = parts.str.replace(_VERDICT, r"\1", regex=True).replace("-", "")
     return _Parts(table.label, pa.table({name: text.array}), whole=table, rows=parts.index.to_numpy(int))

@@ -41,13 +41,6 @@ class Listing:
         """Windows that lie in no sets."""
         return self.members.empty and self.regions.empty
 
-    def labels(self) -> pd.Series:
-        """Of the members, and then of the regions."""
-        columns = (
-            table.get("label", pd.Series("", table.index, "str")) for table in (self.members, self.regions)
-        )
-        return pd.concat(columns, ignore_index=True).fillna("")
-
     def wanted(self) -> Wanted | None:
         if self.is_genome_wide:
             return None
