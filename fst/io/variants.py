@@ -158,18 +158,13 @@ def _own_alleles(names: pd.Series, variants: pd.DataFrame, rows: np.ndarray, fou
     return np.delete(rows, wrong), np.delete(found, wrong)
 
 
-def with_named_alleles(
-    matches: Matches, ref: pd.Series | None, alt: pd.Series, variants: pd.DataFrame
-) -> Matches:
+def with_named_alleles(pairs: Matches, ref: pd.Series | None, alt: pd.Series, table: pd.DataFrame) -> Matches:
     """A row that names an allele is not about its site's others."""
-    rows, found = matches
-    theirs, alt = variants.iloc[found], alt.fillna("").str.upper().iloc[rows]
-    ref = (
-        theirs.ref.mask(theirs.ref.array == alt.array, theirs.alt)
-        if ref is None
-        else ref.fillna("").iloc[rows]
-    )
-    fits = ~_alleles_differ(rows, variant_table(theirs.chrom, theirs.pos.to_numpy(), ref, alt), theirs)
+    rows, found = pairs
+    theirs, alt = table.iloc[found], alt.fillna("").str.upper().iloc[rows]
+    other = theirs.ref.mask(theirs.ref.array == alt.array, theirs.alt) if ref is None else ref.iloc[rows]
+    ours = variant_table(theirs.chrom, theirs.pos.to_numpy(), other.fillna(""), alt)
+    fits = ~_alleles_differ(rows, ours, theirs)
     return rows[fits], found[fits]
 
 

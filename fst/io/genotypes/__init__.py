@@ -27,8 +27,7 @@ _PLACEHOLDERS = ("*", "<*>", "<NON_REF>", "<X>")  # for an allele of another rec
 @dataclass(frozen=True)
 class Genotypes(Catalog):
     """The variant table also has `ref_known`, `excluded` (a reason or ""), `par` (PLINK's mark for those
-    regions) and `dosage` (whether a VCF declares dosages).
-    """
+    regions) and `dosage` (whether a VCF declares dosages)."""
 
     paths: list[Path]  # each genotype file, then the files that go with it
     people: Samples

@@ -41,11 +41,9 @@ def read_vcf(
     """Also gives the length of X, if the header does, and notes. The first record is kept, for messages."""
     path, index = files.genotypes, files.index
     require_end(path)
-    if index and not fitting_index(index, path):
-        warn(f"{index} is damaged or belongs to another file, so all of {path} is read.")
-        index = None
-    if index and has_phase_marks(path, only_start=True):
-        warn(f"{path} has calls that start with a phase mark, so all of it is read.")
+    if index and (not (fits := fitting_index(index, path)) or has_phase_marks(path, only_start=True)):
+        fault = "is not used with leading phase marks" if fits else "is damaged or belongs to another file"
+        warn(f"{index} {fault}, so all of {path} is read.")
         index = None
     try:
         vcf = open_vcf(path, index=index)

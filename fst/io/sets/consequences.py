@@ -26,7 +26,7 @@ FIELDS = [*_SNPEFF.values(), "CANONICAL", "LoF"]
 
 def is_annotator_header(names: set[str]) -> bool:
     is_annovar = {"start", "end", "ref", "alt"} <= names and any(name.startswith("func.") for name in names)
-    return (is_annovar or is_vep_header(names)) and "set" not in names
+    return (is_annovar or (is_vep_header(names) and "consequence" in names)) and "set" not in names
 
 
 def read_consequences(source: Source) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
