@@ -17,6 +17,7 @@ import pyarrow as pa
 from fst.errors import InputError, examples
 from fst.io.delimited import plain_name
 from fst.io.scores.keys import KEY_COLUMNS
+from fst.io.scores.reader import is_place_or_id
 from fst.io.table import Table
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series | np.ndarray
@@ -53,9 +54,16 @@ class Columns(ABC):
         return [name for name in self.head.names if plain_name(name) in KEY_COLUMNS]
 
     def numeric(self, without: Sequence[str] = ()) -> list[str]:
-        """All columns of numbers but the keys."""
+        """All columns of numbers but the keys, and other positions and IDs."""
         ignored = {*self.keys, *without, *_ROW_NUMBERS}
         others = self.find([name for name in self.head.names if name not in ignored])
+        if places := [
+            name for name in others if self.head.is_numeric(name) and is_place_or_id(self.head, name)
+        ]:
+            logger.warning(
+                f"{self.label}: positions and IDs are not used unless named: {examples(places, 10)}"
+            )
+            others = [name for name in others if name not in places]
         if text := [name for name in others if not self.head.is_numeric(name)]:
             logger.warning(f"{self.label}: columns of text are not used: {examples(text, 10)}")
         if len(text) == len(others):

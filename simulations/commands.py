@@ -10,14 +10,16 @@ import simulations
 from fst.cli import options
 from fst.cli.groups import with_groups
 from fst.cli.options import joined, option
-from fst.errors import InputError
-from simulations.options import POPULATIONS, PRESET, TISSUES, OriginOptions
+from simulations.options import POPULATIONS, PRESET, TISSUES, OriginOptions, StrataOptions, numbers
 
 simulate = typer.Typer(help="Simulate cohorts, type-I error and power.", no_args_is_help=True)
 
-Tests = Annotated[list[str] | None, option("A[,B]", "Default: all eight.")]
+Tests = Annotated[list[str] | None, option("A[,B]", "Default: all eight. p is the column of that name.")]
 Studies = Annotated[str, option("N|A,B", "Meta-analyse N equal studies, or studies of these relative sizes.")]
-_KINDS = "normal, skewed, tied, binary:0.01 for 1% cases, or binary:0.01/0.3 with a share for each study."
+_KINDS = (
+    "normal, skewed, tied, ordinal, count, binary:0.01 for 1% cases, "
+    "or binary:0.01/0.3 with a share for each study."
+)
 
 
 def demo(
@@ -33,6 +35,7 @@ def demo(
 
 
 @simulate.command()
+@with_groups(StrataOptions)
 def cohort(
     out: Annotated[Path, option("DIR", "The folder to write to.")],
     preset: Annotated[str, option("NAME", PRESET)] = "metabochip",
@@ -40,12 +43,13 @@ def cohort(
     studies: Annotated[int | None, option("N", "Studies of equal size. Default: the preset's.")] = None,
     genes: Annotated[int | None, option("N", "Default: the preset's.")] = None,
     tissues: Annotated[int | None, option("N", TISSUES)] = None,
-    populations: Annotated[int, option("N", POPULATIONS)] = 1,
+    populations: Annotated[str, option("N|A,B", POPULATIONS)] = "1",
     case_share: Annotated[float, option("SHARE", "Of the binary trait, T2D.")] = 0.1,
     seed: options.Seed = 0,
+    **others: Any,
 ) -> None:
     """Write genotypes, traits, sets, scores and annotations."""
-    made = simulations.simulate_cohort(**locals())
+    made = simulations.simulate_cohort(**_parsed(locals()))
     print(f"Wrote {len(made.traits):,} samples and {len(made.variants):,} variants to {out}", file=sys.stderr)
 
 
@@ -55,16 +59,19 @@ def null(
     out: Annotated[str, option("PREFIX", "Writes PREFIX.tsv and PREFIX.png. Repeat the command to resume.")],
     traits: Annotated[str, option("A[,B]", f"Kinds of trait: {_KINDS}")] = "normal",
     tests: Annotated[
-        list[str] | None, option("A[,B]", "Default: all eight. Also skat_davies, skat_liu.")
+        list[str] | None, option("A[,B]", "Default: all eight. Also p, skat_davies, skat_liu.")
     ] = None,
     replicates: Annotated[int, option("N", "Per kind of trait. Each is one phenotype on one set.")] = 100_000,
     alphas: Annotated[str, option("A[,B]", "Levels.")] = "1e-3,1e-4",
     samples: Annotated[int | None, option("N", "Default: everyone.")] = None,
     screen: Annotated[bool, typer.Option(help="Skip the p-values that cannot reach a level.")] = True,
+    unscreened: Annotated[
+        int, option("N", "Replicates that get every p-value. 2,000 or more give lambda.")
+    ] = 250,
     studies: Studies = "1",
     threads: options.Threads = None,
     seed: options.Seed = 0,
-    **origin: Any,
+    **others: Any,
 ) -> None:
     """Measure each test's type-I error, and draw QQ plots."""
     _print(simulations.simulate_null(**_parsed(locals(), "alphas", "studies")))
@@ -88,7 +95,7 @@ def power(
     studies: Studies = "1",
     threads: options.Threads = None,
     seed: options.Seed = 0,
-    **origin: Any,
+    **others: Any,
 ) -> None:
     """Measure each test's power, and the sample size for 80%."""
     arguments = _parsed(
@@ -102,15 +109,12 @@ def power(
 
 def _parsed(arguments: dict[str, Any], *number_lists: str) -> dict[str, Any]:
     """A command's options as the arguments of its Python twin."""
-    parsed = arguments | arguments["origin"] | {"tests": joined(arguments["tests"])}
-    del parsed["origin"], parsed["command"]
+    parsed = arguments | arguments["others"]
+    del parsed["others"], parsed["command"]
+    if "tests" in parsed:
+        parsed["tests"] = joined(parsed["tests"])
     for name in number_lists:
-        try:
-            parsed[name] = arguments[name] and [float(part) for part in arguments[name].split(",")]
-        except ValueError:
-            raise InputError(
-                f"--{name.replace('_', '-')} takes numbers with commas between them, not {arguments[name]!r}"
-            ) from None
+        parsed[name] = parsed[name] and numbers(f"--{name.replace('_', '-')}", parsed[name])
     return parsed
 
 

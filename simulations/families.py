@@ -10,13 +10,16 @@ MOST_CHILDREN = 30
 
 
 class Families:
-    """`share` of `count` people, chosen at random, are in families of two parents and `children` children."""
+    """`share` of each ancestry, chosen at random, are in families of two parents and `children` children."""
 
-    def __init__(self, count: int, share: float, children: int, rng: np.random.Generator) -> None:
+    def __init__(self, ancestries: np.ndarray, share: float, children: int, rng: np.random.Generator) -> None:
         if not (0 < share <= 1 and 1 <= children <= MOST_CHILDREN):
             raise InputError(f"--families must be from 0 to 1, and --children from 1 to {MOST_CHILDREN}")
-        size, self._count = 2 + children, count
-        self._members = rng.permutation(count)[: int(share * count / size) * size].reshape(-1, size)
+        size, self._count = 2 + children, len(ancestries)
+        groups = (rng.permutation(np.flatnonzero(ancestries == code)) for code in np.unique(ancestries))
+        self._members = np.concatenate([g[: int(share * len(g) / size) * size] for g in groups]).reshape(
+            -1, size
+        )
         self._children = self._members[:, 2:].ravel()
         self._parents = self._members[:, :2].repeat(children, axis=0)
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from simulations.cohort import Cohort
 
 _MARKER = "simulated.truth.tsv"
+_MISSING = -9
 _BLOCK_CALLS = 1 << 22
 
 
@@ -58,7 +59,8 @@ def _write_study(cohort: "Cohort", people: slice, prefix: Path) -> None:
         os.fsencode(prefix.with_suffix(".pgen")), len(phenotypes), len(sites), False
     ) as writer:
         for start in range(0, len(sites), step):
-            writer.append_biallelic_batch(by_variant[start : start + step].toarray())
+            calls = by_variant[start : start + step].toarray()
+            writer.append_biallelic_batch(np.nan_to_num(calls, nan=_MISSING).astype(np.int8, copy=False))
 
 
 def _write(table: pd.DataFrame, path: Path) -> None:

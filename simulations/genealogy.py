@@ -17,6 +17,7 @@ except ModuleNotFoundError:
 
 _GROWTH, _GROWTH_GENERATIONS, _ANCESTRAL_SIZE = 0.019, 250, 10_000
 _SPLIT_GENERATIONS = 200
+_EXODUS_GENERATIONS, _BOTTLENECK_SIZE = 2000, 2500
 _REGION_LENGTH, _GENES_PER_REGION = 150_000, 40
 # Far above the true rate: genes take a thinned sample of the sites, and overlapping ones must differ.
 _MUTATION_RATE = 2e-7
@@ -86,9 +87,14 @@ def _demography(populations: int) -> msprime.Demography:
     today = _ANCESTRAL_SIZE * np.exp(_GROWTH * _GROWTH_GENERATIONS)
     for name in names:
         demography.add_population(name=name, initial_size=today, growth_rate=_GROWTH)
-    for name in names[1:]:
+    for name in names[1:-1]:
         demography.add_mass_migration(_SPLIT_GENERATIONS, source=name, dest=names[0], proportion=1)
     demography.add_population_parameters_change(
         _GROWTH_GENERATIONS, initial_size=_ANCESTRAL_SIZE, growth_rate=0
     )
+    if populations > 1:  # all but the last went through a bottleneck, as outside Africa, and lost variants
+        demography.add_population_parameters_change(
+            _EXODUS_GENERATIONS / 2, initial_size=_BOTTLENECK_SIZE, population=names[0]
+        )
+        demography.add_mass_migration(_EXODUS_GENERATIONS, source=names[0], dest=names[-1], proportion=1)
     return demography

@@ -11,7 +11,7 @@ def exact_interval(hits: float, trials: float) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def clustered_interval(hits: np.ndarray, cluster_size: int) -> tuple[float, float]:
+def clustered_interval(hits: np.ndarray, cluster_size: float) -> tuple[float, float]:
     """The exact interval at the effective number of trials (Korn and Graubard 1998), from hits by cluster."""
     trials = len(hits) * cluster_size
     rate = hits.sum() / trials

@@ -10,11 +10,10 @@ from threadpoolctl import threadpool_limits
 
 from fst import __version__
 from fst.options.work import thread_count
-from fst.scanning.journal import JOURNAL_SUFFIX, open_journal
+from fst.scanning.journal import open_journal
 from fst.scanning.pool import map_threaded
 
 Rows = list[list[Any]]
-PROGRESS_SUFFIX = JOURNAL_SUFFIX
 
 
 def run_jobs(

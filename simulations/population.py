@@ -3,20 +3,23 @@
 import hashlib
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from fst.carriers import Carriers
+from fst.errors import InputError
 from fst.io.output import check_writable
 from fst.null.kinship import Kinship
 from fst.null.matrix import carriers_of
 from fst.options.model import ModelOptions
 from fst.scanning.inputs import Sources
+from fst.scanning.plan import Plan, VariantSet
 from fst.scanning.record import Record
 from fst.scanning.relatives import match_kinship
+from fst.scanning.set_scores import SetScores
 from fst.scanning.traits import model_files
 from simulations.cohort import PRESETS, simulate_cohort
 from simulations.families import Families
@@ -24,33 +27,34 @@ from simulations.options import OriginOptions
 
 
 @dataclass(frozen=True)
-class Relatives:
-    kinship: Kinship
-    heritability: float
-    ignored: bool  # by the null model
-
-
-@dataclass(frozen=True)
 class Population:
-    """The people, before a sample is taken. Each set has its name, carriers and scores."""
+    """The people, before a sample is taken."""
 
+    options: OriginOptions
     covariates: pd.DataFrame
+    ancestries: np.ndarray
     usable: np.ndarray
-    sets: list[tuple[str, Carriers, np.ndarray | None]]
-    max_maf: float
-    relatives: Relatives | None
+    kinship: Kinship | None
+    plan: Plan
+    scores: SetScores | None
+    sets: list[tuple[VariantSet, Carriers]]
+    max_maf: list[str]
 
     def fingerprint(self) -> str:
-        digest = hashlib.sha256(pd.util.hash_pandas_object(self.covariates[self.usable]).to_numpy().tobytes())
-        for _, carriers, scores in self.sets:
-            for array in (
-                *carriers.entries,
-                np.array(self.max_maf) if scores is None else scores + self.max_maf,
-            ):
-                digest.update(array.tobytes())
-        if relatives := self.relatives:
-            digest.update(relatives.kinship.forest.places.tobytes() + relatives.kinship.entries.tobytes())
-            digest.update(f"{relatives.heritability} {relatives.ignored}".encode())
+        options, plan = self.options, self.plan
+        settings = [
+            getattr(options, f.name) for f in fields(options) if not f.metadata["spelling"].names_files
+        ]
+        digest = hashlib.sha256(repr(settings).encode())
+        arrays = [
+            pd.util.hash_pandas_object(self.covariates[self.usable]).to_numpy(),
+            *(array for _, carriers in self.sets for array in carriers.entries),
+            *(plan.weights, plan.frequencies, *plan.masks.values()),
+            *((self.scores.values, self.scores.columns) if self.scores else ()),
+            *((self.kinship.forest.places, self.kinship.entries) if self.kinship else ()),
+        ]
+        for array in arrays:
+            digest.update(b"" if array is None else array.tobytes())
         return digest.hexdigest()
 
 
@@ -63,21 +67,28 @@ class Origin(OriginOptions):
         sources = Sources.taken_from(dict(vars(self)))
         check_writable(outputs, sources.paths())
         inputs = sources.read(Record())
-        listed = [s for s in inputs.plan.sets if s.members.stop > s.members.start]
-        sets = []
-        for i in np.sort(np.random.default_rng(seed).permutation(len(listed))[: self.max_sets]):
-            members = np.arange(listed[i].members.start, listed[i].members.stop)
-            scores = inputs.scores.of(members).to_numpy() if inputs.scores else None
-            sets.append((listed[i].name, inputs.genotypes.reader.read(inputs.plan.variants[members]), scores))
-        covariates, usable, kinship = inputs.cohort.covariates, inputs.cohort.usable, None
+        plan, covariates, usable, kinship = inputs.plan, inputs.cohort.covariates, inputs.cohort.usable, None
+        listed = [s for s in plan.sets if s.members.stop > s.members.start]
+        chosen = (
+            listed[i] for i in np.sort(np.random.default_rng(seed).permutation(len(listed))[: self.max_sets])
+        )
+        sets = [(s, inputs.genotypes.reader.read(plan.variants[s.members])) for s in chosen]
         if self.kinship is not None:
             people = inputs.cohort.people
             kinship, usable = match_kinship(self.kinship, self.min_relatedness, people, usable, Record())
-        return Population(covariates, usable, sets, self.max_maf or 0.05, self._relatives(kinship))
+        ancestries = self._ancestries(covariates, usable)
+        return Population(
+            self, covariates, ancestries, usable, kinship, plan, inputs.scores, sets, self.max_maf
+        )
 
-    def _relatives(self, kinship: Kinship | None) -> Relatives | None:
-        heritability = 0.5 if self.heritability is None else self.heritability
-        return Relatives(kinship, heritability, self.ignore_kinship) if kinship else None
+    def _ancestries(self, covariates: pd.DataFrame, usable: np.ndarray) -> np.ndarray:
+        codes = np.zeros(len(usable), int)
+        if self.ancestry is not None:
+            named = [name for name in covariates if name.casefold() == self.ancestry.casefold()]
+            if not named:
+                raise InputError(f"--ancestry must be one of the covariates, unlike {self.ancestry!r}")
+            codes[usable] = pd.factorize(covariates[named[0]][usable], sort=True)[0]
+        return codes
 
     def _simulated(self, samples: int | None, seed: int) -> Population:
         genes = min(self.max_sets, PRESETS[self.preset].genes) if self.preset in PRESETS else None
@@ -86,20 +97,29 @@ class Origin(OriginOptions):
             samples=samples,
             genes=genes,
             tissues=self.tissues,
-            populations=self.populations,
+            populations=self.populations or 1,
             seed=seed,
         )
-        covariates, count, scores = cohort.covariates, len(cohort.covariates), cohort.scores.to_numpy()
+        covariates, count, members = (
+            cohort.covariates,
+            len(cohort.covariates),
+            np.arange(len(cohort.variants)),
+        )
         rng, families, kinship = np.random.default_rng([seed, 4]), None, None
         if self.families:
-            families = Families(count, self.families, self.children, rng)
-            covariates = families.with_ancestry(covariates)
+            families = Families(cohort.ancestries, self.families, self.children, rng)
             kinship = Kinship.of(families.kinship(), covariates.index, logging.getLogger("fst").warning)
-        sets: list[tuple[str, Carriers, np.ndarray | None]] = []
+            covariates = families.with_ancestry(covariates)
+        sets = []
         for name, rows in cohort.variants.groupby("set", sort=False).indices.items():
             gene = cohort.genotypes[:, rows]
-            sets.append(
-                (name, carriers_of(families.inherit(gene, rng) if families else gene, count), scores[rows])
-            )
-        max_maf = self.max_maf or cohort.shape.max_maf
-        return Population(covariates, np.ones(count, bool), sets, max_maf, self._relatives(kinship))
+            carriers = carriers_of(families.inherit(gene, rng) if families else gene, count)
+            sets.append((VariantSet(name, slice(rows[0], rows[-1] + 1), None, None, None), carriers))
+        plan = Plan([variant_set for variant_set, _ in sets], members, cohort.variants.variant)
+        scores = (
+            None if self.no_scores else SetScores(cohort.scores.columns, cohort.scores.to_numpy().T, members)
+        )
+        limits = self.max_maf or [str(cohort.shape.max_maf)]
+        return Population(
+            self, covariates, cohort.ancestries, np.ones(count, bool), kinship, plan, scores, sets, limits
+        )

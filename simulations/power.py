@@ -1,6 +1,7 @@
-"""Power: traits are drawn with effects in one set, and tested as `fst test` would test them."""
+"""Power: traits are drawn with effects in one set, and tested by the code of `fst test`."""
 
 import itertools
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
@@ -11,15 +12,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from fst.association.run import chosen_tests
-from fst.association.set_tests import TESTS, SetTests
+from fst.association.set_tests import TESTS
 from fst.association.weights import frequency_weights, usable_scores
-from fst.errors import InputError
+from fst.errors import InputError, require_choice
 from fst.io.output import as_tsv, output_paths, write_together
-from fst.options.group import Names
+from fst.options.group import Names, name_list
+from fst.scanning.journal import JOURNAL_SUFFIX
 from simulations.intervals import exact_interval
-from simulations.jobs import PROGRESS_SUFFIX, Rows, run_jobs
-from simulations.panel import Panel, PanelSet, study_sizes
+from simulations.jobs import Rows, run_jobs
+from simulations.options import relative_sizes
+from simulations.panel import HEADLINE, MOST_STUDIES, Panel, PanelSet, log_p_in
 from simulations.population import Origin
 from simulations.traits import TraitKind
 
@@ -45,23 +47,21 @@ class Scenario:
 
     def genetic_values(self, panel_set: PanelSet, rng: np.random.Generator) -> np.ndarray:
         """Each effect is the frequency weight times a mixture of a score and a causal indicator."""
-        size, varying = len(panel_set.kept), np.flatnonzero(np.diff(panel_set.genotypes.indptr))
+        size, scores = len(panel_set.kept), panel_set.given.scores
         sizes = (rng.random(size) < self.causal_share).astype(float)
-        if not sizes[varying].any():
-            sizes[rng.choice(varying)] = 1
+        if not sizes.any():
+            sizes[rng.integers(size)] = 1
         sizes *= (1 - self.predictiveness) / np.linalg.norm(sizes)
         if self.predictiveness:
-            if panel_set.scores is None:
+            if scores is None:
                 raise InputError(
                     "effects cannot follow scores when none are given; set the predictiveness to 0"
                 )
-            score = usable_scores(panel_set.scores)[:, rng.integers(panel_set.scores.shape[1])]
-            score = score if score[varying].any() else np.ones(size)
+            score = usable_scores(scores.values[panel_set.kept])[:, rng.integers(len(scores.columns))]
+            score = score if score.any() else np.ones(size)
             sizes += self.predictiveness * score / np.linalg.norm(score)
         signs = np.where(rng.random(size) < self.negative_share, -1, 1)
-        values = (
-            signs * sizes * frequency_weights(panel_set.counts.maf[panel_set.kept])
-        ) @ panel_set.genotypes
+        values = (signs * sizes * frequency_weights(panel_set.maf)) @ panel_set.genotypes
         return (values - values.mean()) * math.sqrt(self.effect) / (values.std() or 1)
 
 
@@ -90,16 +90,19 @@ def simulate_power(
     See `Scenario` for those, and `simulate_null` for `studies` and `origin`. With `out`, this writes
     OUT.tsv, OUT.sample_size.tsv and OUT.png, and can be resumed.
     """
-    kind, names = TraitKind.parse(trait), chosen_tests(tests or TESTS, True)
+    kind, names = (
+        TraitKind.parse(trait),
+        list(dict.fromkeys(name.lower() for name in name_list(tests) or TESTS)),
+    )
+    for name in names:
+        require_choice("test", name, (HEADLINE, *TESTS))
     if replicates < 1 or not 0 < alpha < 1:
         raise InputError("there must be at least one replicate, and the level must lie between 0 and 1")
-    outputs = (
-        output_paths(out, PROGRESS_SUFFIX, ".png", ".sample_size.tsv", ".tsv") if out is not None else []
-    )
+    outputs = output_paths(out, JOURNAL_SUFFIX, ".png", ".sample_size.tsv", ".tsv") if out is not None else []
     sizes = [] if samples is None else np.unique(samples).astype(int).tolist()
-    shares = study_sizes(studies)
+    shares = relative_sizes("--studies", studies, MOST_STUDIES)
     population = Origin(**origin).load(max(sizes, default=None), seed, outputs)
-    panels = {n: Panel.of(population, n, shares, seed) for n in sizes or [int(population.usable.sum())]}
+    panels = {n: Panel(population, n, shares, seed) for n in sizes or [int(population.usable.sum())]}
     grids = [
         np.unique(values).astype(float).tolist()
         for values in (effect, causal_share, negative_share, predictiveness)
@@ -117,8 +120,8 @@ def simulate_power(
                 panel.sets[replicate % len(panel.sets)],
             )
             means = panel.means(kind, panel.predictor + scenario.genetic_values(panel_set, rng))
-            runner = panel_set.tests(panel.draw(kind, means, rng), names)[0]
-            rows.append([_rejects(runner, name, math.log(alpha), [seed, replicate]) for name in names])
+            row = panel.row(panel_set, panel.draw(kind, means, rng), names)
+            rows.append([log_p_in(row, name) for name in names])
         return rows
 
     settings: dict[str, Any] = {
@@ -131,13 +134,16 @@ def simulate_power(
     rows = run_jobs(
         job, parts * len(scenarios), settings, outputs[0] if outputs else None, threads, "Power replicates"
     )
+    log_p: np.ndarray = np.array(rows).reshape(len(scenarios), replicates, -1)
+    if untested := np.count_nonzero(np.isnan(log_p)):
+        logging.getLogger("fst").warning(
+            f"{untested:,} p-values could not be computed, and count as no discovery."
+        )
     table = pd.DataFrame(
         asdict(scenario)
         | {"test": name, "replicates": replicates, "rejections": hits, "power": hits / replicates}
         | dict(zip(("low", "high"), exact_interval(hits, replicates), strict=True))
-        for scenario, by_test in zip(
-            scenarios, np.reshape(rows, (len(scenarios), replicates, -1)).sum(axis=1), strict=True
-        )
+        for scenario, by_test in zip(scenarios, (log_p <= math.log(alpha)).sum(axis=1), strict=True)
         for name, hits in zip(names, by_test, strict=True)
     )
     if outputs:
@@ -172,13 +178,3 @@ def sample_sizes_for(table: pd.DataFrame, power: float = 0.8) -> pd.DataFrame:
         rows.append([*key, power, *sizes])
     result = pd.DataFrame(rows, columns=[*SETTINGS[1:], "test", "power", "samples", "low", "high"])
     return result.astype(dict.fromkeys(["samples", "low", "high"], "Int64"))
-
-
-def _rejects(runner: SetTests, test: str, log_alpha: float, seed: list[int]) -> bool:
-    if not runner.size:
-        return False
-    if test == "fst":  # its p lies between the smallest component and Bonferroni's bound
-        log_p = runner.family.log_p
-        if not log_p.min() <= log_alpha < log_p.min() + math.log(len(log_p)):
-            return bool(log_p.min() <= log_alpha)
-    return runner.log_p(test, seed) <= log_alpha

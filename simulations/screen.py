@@ -1,29 +1,31 @@
 """Cheap estimates of every test's p-value for many phenotypes at once, which err on the small side.
 
-A null simulation computes a full p-value only where this estimate could pass its level. For a
-quantitative trait the covariance is the same for every phenotype, so the estimates are tight. For a
-binary trait they take each phenotype's own variances and skewness, with the expected correlations.
+A null simulation computes a full p-value only where this estimate could pass its level. The estimates take
+each phenotype's own variances and skewness, with the correlations of one that stands for all.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import gammaincc
+from scipy import sparse
+from scipy.special import gammaincc, logsumexp
 
 from fst.association.blends import BLENDS
 from fst.association.components import unit_rows
+from fst.association.distributions import OUTLYING, ScoreDistributions
 from fst.association.family import spectra_to_depth
-from fst.association.laws import OUTLYING
-from fst.association.set_tests import SCORE_WEIGHTED
+from fst.association.set_tests import SCORE_WEIGHTED, SetTests
 from fst.association.skato import RHO, Mixtures
 from fst.association.spectrum import Spectra
+from fst.association.stats import ScoreStats
 from fst.association.surprise import SurpriseTable
 from fst.jit import kernel
 from fst.null.model import NullModel
 from fst.tails.normal import two_sided_quantile
-from simulations.panel import PanelSet
+from simulations.panel import Panel, PanelSet, Phenotype
 
 _PILOT_DRAWS = 2000
 _DEPTH = 25.0
@@ -31,26 +33,24 @@ _DEPTH = 25.0
 
 @dataclass(frozen=True)
 class Batch:
-    """People x phenotypes: the residuals, and for a binary trait their variances and third cumulants."""
+    """People x phenotypes: the residuals, their variances, and third cumulants unless all are normal."""
 
     residuals: np.ndarray
-    variances: np.ndarray | None = None
-    thirds: np.ndarray | None = None
+    variances: np.ndarray
+    thirds: np.ndarray | None
 
     @classmethod
     def of(cls, phenotypes: Sequence[Sequence[NullModel]], used: np.ndarray) -> "Batch":
         """Each phenotype has a model for each study."""
-        binary = phenotypes[0][0].risks is not None
-        arrays = np.zeros((3 if binary else 1, len(phenotypes), np.count_nonzero(used)), np.float32)
+        arrays = np.zeros((3, len(phenotypes), np.count_nonzero(used)), np.float32)
         for i, models in enumerate(phenotypes):
             for model in models:
                 people = slice(None) if model.n == arrays.shape[2] else model.used[used]
-                if model.risks is None:
-                    arrays[0, i, people] = model.residuals * math.sqrt(model.residual_variance)
-                else:
-                    weights = model.risks * (1 - model.risks)
-                    arrays[:, i, people] = model.residuals, weights, weights * (1 - 2 * model.risks)
-        return cls(*(np.ascontiguousarray(array.T) for array in arrays))
+                arrays[0, i, people], arrays[1, i, people] = model.residuals, model.weights
+                if model.classes:
+                    arrays[2, i, people] = ScoreDistributions.of(model.classes.each_person()).cumulants()[1]
+        residuals, variances, thirds = (np.ascontiguousarray(array.T) for array in arrays)
+        return cls(residuals, variances, thirds if thirds.any() else None)
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class _Scores:
     """Phenotypes x variants, in units of each variant's expected standard deviation."""
 
     u: np.ndarray
-    variances: np.ndarray | None
+    variances: np.ndarray
     thirds: np.ndarray | None
     surprises: np.ndarray  # -log p of each variant
     stretched: np.ndarray | None  # of outlying variants: the variance at which u has that p
@@ -82,9 +82,10 @@ class _Rows:
             np.square(scores.u) @ self._squares,
             np.square(scores.u @ self._burdens) / self._overlap,
         )
-        if scores.variances is None or scores.thirds is None or scores.stretched is None:
-            return np.hstack([self._table(squares) if squares.size else squares, _normal_surprise(sums)])
         variances = scores.variances @ np.square(self._burdens)
+        dispersions = self._table(squares / (scores.variances @ self._squares)) if squares.size else squares
+        if scores.thirds is None or scores.stretched is None:
+            return np.hstack([dispersions, _normal_surprise(sums / variances)])
         skewness = (
             np.sqrt(self._overlap / variances)
             * (scores.thirds @ (self._burdens * np.square(self._burdens)))
@@ -97,18 +98,71 @@ class _Rows:
         bound = _normal_surprise(
             squares / _largest_products(scores.stretched, np.ascontiguousarray(self._squares))
         )
-        return np.hstack(
-            [np.minimum(self._table(squares / (scores.variances @ self._squares)), bound), burdens]
+        return np.hstack([np.minimum(dispersions, bound), burdens])
+
+
+@dataclass(frozen=True)
+class SetScreen:
+    """Of the row that counts: with several masks, their combination."""
+
+    masks: list["Screen"]
+    repeats: np.ndarray  # how many masks have each one's variants
+
+    @classmethod
+    def of_sets(cls, panel: Panel, typical: Phenotype, tests: Sequence[str]) -> list["SetScreen"]:
+        variances = Batch.of([typical.models], panel.used).variances[:, 0].astype(float)
+        return [cls._of(panel, panel_set, typical, variances, tests) for panel_set in panel.sets]
+
+    @classmethod
+    def _of(
+        cls,
+        panel: Panel,
+        panel_set: PanelSet,
+        typical: Phenotype,
+        variances: np.ndarray,
+        tests: Sequence[str],
+    ) -> "SetScreen":
+        evidence = panel.evidence(panel_set, typical)
+        whole, chosen, _ = panel.tester.selected(panel_set.variant_set, panel_set.given, evidence)
+        known = np.isin(np.arange(chosen.shape[1]), panel_set.kept)
+        masks, repeats, screens = *np.unique(chosen & known, axis=0, return_counts=True), []
+        for mask, count in zip(masks, repeats, strict=True):
+            stats, origin = (selection := whole.only(mask)).stats, selection.origin
+            normal = ScoreStats(np.zeros(len(origin)), stats.cov, stats.maf, mac=stats.mac)
+            reference = SetTests(normal, selection.weights[origin], selection.tested_scores(), tests)
+            if reference.size:
+                genotypes = panel_set.genotypes[panel_set.kept.searchsorted(origin[reference.used])]
+                screens.append((Screen(reference, genotypes, variances, tests), count))
+        return cls([screen for screen, _ in screens], np.array([count for _, count in screens]))
+
+    @property
+    def is_single(self) -> bool:
+        return self.repeats.tolist() == [1] and self.masks[0].reference.size > 1
+
+    def refined(self, test: str, by_score: dict[str, tuple[float, float]]) -> float:
+        """The estimate for fst or fst_fisher in a single mask, from the true log10 p of its components."""
+        surprises = -math.log(10) * np.ravel(list(by_score.values()))
+        return float(self.masks[0].combined(test, surprises)) if len(surprises) else math.nan
+
+    def __call__(self, batch: Batch) -> dict[str, np.ndarray]:
+        """Each test's estimated log p for each phenotype. NaN, which always passes, if there is none."""
+        estimates, shares = (
+            [screen(batch) for screen in self.masks],
+            (self.repeats / self.repeats.sum())[:, None],
         )
+        if len(estimates) < 2:
+            return estimates[0] if estimates else defaultdict(lambda: np.full(1, np.nan))
+        # The harmonic mean of p-values is below their Cauchy combination.
+        return {test: -logsumexp([-own[test] for own in estimates], 0, shares) for test in estimates[0]}
 
 
 class Screen:
+    """Of one mask. `weights` are the people's variances under the phenotype behind `reference`."""
+
     def __init__(
-        self, panel_set: PanelSet, expected: Sequence[NullModel], weights: np.ndarray, tests: Sequence[str]
+        self, reference: SetTests, genotypes: sparse.csr_array, weights: np.ndarray, tests: Sequence[str]
     ) -> None:
-        self._tests, (self.reference, given) = tests, panel_set.tests(expected, tests)
-        reference, weighting = self.reference, self.reference.weighting
-        genotypes = panel_set.genotypes[given[reference.used]]
+        self._tests, self.reference, weighting = tests, reference, reference.weighting
         unit = (1 / reference.sd)[:, None]
         self._powers = [genotypes.multiply(unit).tocsr().astype(np.float32)]
         squares = genotypes.power(2)
@@ -132,7 +186,7 @@ class Screen:
             self._rows["family"] = _Rows(self, rows, rows)
         if "fst" in tests or "fst_fisher" in tests:
             draws = reference.variants.correlation.draw(np.random.default_rng(0), _PILOT_DRAWS)
-            pilot = self._rows["family"](_Scores(draws, None, None, draws, None))
+            pilot = self._rows["family"](_Scores(draws, np.ones_like(draws), None, draws, None))
             # The tests act as this many independent ones at a tenth, and as more further out.
             self._log_count = max(math.log(0.08) + np.quantile(pilot.max(axis=1), 0.9), 0)
             self._fisher_mean, self._fisher_variance = pilot.shape[1], pilot.sum(axis=1).var()
@@ -146,7 +200,6 @@ class Screen:
             if test in self._blends:
                 shares = self._blends[test].shares.astype(np.float32)
                 parts = np.hstack([surprises["family" if test == "fst_cauchy" else test], scores.surprises])
-                # The harmonic mean of p-values is below their Cauchy combination.
                 estimates[test] = -np.log(np.exp(np.minimum(parts, 60)) @ shares / shares.sum())
             elif test in ("fst", "fst_fisher"):
                 estimates[test] = self.combined(test, surprises["family"])
@@ -169,9 +222,9 @@ class Screen:
 
     def _scores(self, batch: Batch) -> _Scores:
         u = (self._powers[0] @ batch.residuals).T
-        if batch.variances is None:
-            return _Scores(u, None, None, _normal_surprise(np.square(u)), None)
         variances = np.maximum((self._powers[1] @ batch.variances).T, np.float32(1e-12))
+        if batch.thirds is None:
+            return _Scores(u, variances, None, _normal_surprise(np.square(u) / variances), None)
         thirds, squares = (self._powers[2] @ batch.thirds).T, np.square(u) / variances
         surprises = _skewed_surprise(squares, thirds / variances / np.sqrt(variances))
         stretched = np.where(squares > OUTLYING**2, np.square(u) / (2 * surprises + 1e-9), 0)

@@ -8,6 +8,8 @@ import pandas as pd
 import pgenlib
 from scipy import stats
 
+TEXTBOOK = {"transform": "none", "variance": "constant", "impute": "mean"}  # the model of SKAT and regenie
+
 
 def genotypes(n, m, seed, missing=0.0, max_maf=0.04):
     """Samples x variants, with LD. RandomState's stream never changes, so stored results stay valid."""

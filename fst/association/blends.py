@@ -1,8 +1,11 @@
 """Which p-values the Cauchy tests combine, and the share that each one gets."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+
+from fst.association.weights import usable_scores
 
 ULTRA_RARE = 10  # ACAT-V tests variants with at most this many copies as one burden
 
@@ -15,6 +18,17 @@ class Weighting:
     functional: np.ndarray  # scores x variants; row 0 is all ones
     maf: np.ndarray | None
     mac: np.ndarray | None
+
+    @classmethod
+    def of(
+        cls, frequency: np.ndarray, scores: np.ndarray, maf: np.ndarray | None, mac: np.ndarray | None
+    ) -> tuple["Weighting", np.ndarray]:
+        """From variants x scores. Also returns which of the scores say anything in this set."""
+        functional = usable_scores(scores).T
+        informative = np.flatnonzero(functional.any(axis=1))
+        return cls(
+            frequency, np.vstack([np.ones(len(frequency)), functional[informative]]), maf, mac
+        ), informative
 
 
 @dataclass(frozen=True)
@@ -67,4 +81,22 @@ def _acatv_parts(
     )
 
 
+def _unweighted(dispersions: int, burdens: int) -> Callable[[Weighting], Blend]:
+    def blend(weighting: Weighting) -> Blend:
+        row = weighting.frequency[None]
+        return Blend(
+            row[:dispersions], row[:burdens], np.repeat([1.0, 0.0], [dispersions + burdens, row.size])
+        )
+
+    return blend
+
+
+# For each of the other tests, a blend that ranks sets much as it does.
+STAND_INS = {
+    "burden": _unweighted(0, 1),
+    "skat": _unweighted(1, 0),
+    "skato": _unweighted(1, 1),
+    "fst": fst_cauchy,
+    "fst_fisher": fst_cauchy,
+}
 BLENDS = {"fst_cauchy": fst_cauchy, "acatv": acatv, "staar": staar}

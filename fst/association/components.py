@@ -7,7 +7,7 @@ import numpy as np
 
 from fst.association.clumps import clumped
 from fst.association.covariance import Covariance
-from fst.association.laws import OUTLYING, CarrierLaws
+from fst.association.distributions import OUTLYING, ScoreDistributions
 from fst.tails.normal import log_two_sided, two_sided_quantile
 
 LOG_NOTABLE = math.log(0.1)  # only p-values below this are worth a convolution
@@ -18,34 +18,41 @@ _TAIL_SHARE = 1 / 3
 
 @dataclass(frozen=True)
 class Variants:
-    """A set on a standard scale. `laws` is None unless the trait is binary."""
+    """A set on a standard scale. `distributions` is None where the scores are normal."""
 
     z: np.ndarray
     correlation: Covariance
-    laws: CarrierLaws | None
+    distributions: ScoreDistributions | None
     log_p: np.ndarray
     stretch: np.ndarray  # the standard deviation at which the normal law gives each z its exact p
 
     @classmethod
-    def of(cls, z: np.ndarray, correlation: Covariance, laws: CarrierLaws | None) -> "Variants":
-        log_p, stretch = laws.variant_log_p(z) if laws else log_two_sided(z), np.ones(len(z))
-        if laws:
+    def of(
+        cls, z: np.ndarray, correlation: Covariance, distributions: ScoreDistributions | None
+    ) -> "Variants":
+        log_p, stretch = (
+            distributions.variant_log_p(z) if distributions else log_two_sided(z),
+            np.ones(len(z)),
+        )
+        if distributions:
             outlying = np.abs(z) > OUTLYING
             stretch[outlying] = np.abs(z[outlying]) / two_sided_quantile(np.minimum(log_p[outlying], -0.5))
-        return cls(z, correlation, laws, log_p, stretch)
+        return cls(z, correlation, distributions, log_p, stretch)
 
     def burdens(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's weighted sum as a z, and its log p."""
         scaled, images = _unit_variance(unit_rows(weights), self.correlation)
         x = scaled @ self.z
-        return x, self.laws.burden_log_p(x, scaled, images) if self.laws else log_two_sided(x)
+        return x, self.distributions.burden_log_p(x, scaled, images) if self.distributions else log_two_sided(
+            x
+        )
 
 
 @dataclass(frozen=True)
 class Components:
     """A D_k and a B_k for each row of weights, and a normal model of them.
 
-    For a binary trait, that model has the variants' stretched variances (Zhao et al. 2020).
+    Where scores are not normal, that model has the variants' stretched variances (Zhao et al. 2020).
     """
 
     variants: Variants
@@ -61,7 +68,7 @@ class Components:
         z, rows = variants.z / variants.stretch, unit_rows(weights * variants.stretch)
         burden_weights, images = _unit_variance(rows, variants.correlation)
         dispersions, burdens = np.square(rows) @ np.square(z), burden_weights @ z
-        if not variants.laws:
+        if not variants.distributions:
             return cls(variants, z, rows, burden_weights, images, dispersions, log_two_sided(burdens))
         x, log_p = variants.burdens(weights)
         outlying = (np.abs(x) > OUTLYING) & (log_p < -0.5)
@@ -75,11 +82,11 @@ class Components:
     def corrected(self, dispersion_log_p: np.ndarray) -> np.ndarray:
         """The larger of two p-values: the model handles LD, and convolution sums of rare events."""
         variants, notable = self.variants, dispersion_log_p < LOG_NOTABLE
-        if not variants.laws or not notable.any():
+        if not variants.distributions or not notable.any():
             return dispersion_log_p
         weights, out = self.weights[notable] / variants.stretch, dispersion_log_p.copy()
-        merged = clumped(weights, self.correlation, variants.laws.counts.sum(axis=1))
-        convolved = variants.laws.dispersion_log_p(weights**2 @ variants.z**2, merged, out.min())
+        merged = clumped(weights, self.correlation, variants.distributions.carriers())
+        convolved = variants.distributions.dispersion_log_p(weights**2 @ variants.z**2, merged, out.min())
         out[notable] = np.maximum(out[notable], convolved)
         return out
 
@@ -88,9 +95,9 @@ class Components:
 
         A case among rare carriers raises both, so skewness ties them more closely than normal scores would.
         """
-        if not self.variants.laws:
+        if not self.variants.distributions:
             return 1.0
-        cov, (skewness, kurtosis) = self.correlation, self.variants.laws.shape()
+        cov, (skewness, kurtosis) = self.correlation, self.variants.distributions.shape()
         squares = self.weights**2
         in_model = np.vecdot(squares, self.burden_images**2) / np.sqrt(
             np.vecdot(squares, cov.squared_times(squares))

@@ -75,7 +75,7 @@ class DenseCovariance:
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
         if self._root is None:
-            self._root = _root(self._matrix).astype(np.float32)
+            self._root = lower_root(self._matrix).astype(np.float32)
         draws = normal_noise(rng, count, len(self._root))
         for end in range(len(self._root), 0, -_TRIANGLE_BLOCK):  # skips the root's zero half
             start = max(end - _TRIANGLE_BLOCK, 0)
@@ -99,7 +99,7 @@ class DenseCovariance:
         return self._single
 
 
-def _root(matrix: np.ndarray) -> np.ndarray:
+def lower_root(matrix: np.ndarray) -> np.ndarray:
     """A lower triangular L with LL' = matrix."""
     jittered = matrix.copy()
     for jitter in JITTERS:

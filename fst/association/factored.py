@@ -7,6 +7,7 @@ import numpy as np
 
 from fst.association.covariance import DENSE_LIMIT, Structured, low_rank_squared_times
 from fst.association.noise import normal_noise
+from fst.carriers import take_runs
 from fst.jit import kernel
 
 _LANES = 64  # vectors that share one pass over the genotypes
@@ -30,10 +31,8 @@ class Compressed(NamedTuple):
         return out
 
     def take(self, lines: np.ndarray, scale: np.ndarray) -> "Compressed":
-        lengths = np.diff(self.starts)[lines]
-        starts = np.concatenate([[0], np.cumsum(lengths)])
-        source = np.repeat(self.starts[lines] - starts[:-1], lengths) + np.arange(starts[-1])
-        return Compressed(starts, self.places[source], self.values[source] * np.repeat(scale, lengths))
+        starts, source = take_runs(self.starts, lines)
+        return Compressed(starts, self.places[source], self.values[source] * scale.repeat(np.diff(starts)))
 
 
 class Rows(Protocol):

@@ -36,7 +36,7 @@ _PILOT_DRAWS, _FIRST_DRAWS, _MOST_DRAWS = 192, 320, 200_000
 def fisher_estimate(family: Family, rng: np.random.Generator) -> Estimate:
     family = family.settled()
     estimate = _model_estimate(family, rng)
-    if not family.components.variants.laws:
+    if not family.components.variants.distributions:
         return estimate
     # Far out, rare events can make all the tests one test.
     return replace(estimate, log_p=max(estimate.log_p, float(family.log_p.min())))

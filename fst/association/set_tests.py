@@ -15,7 +15,7 @@ from fst.association.min_p import min_p_estimate
 from fst.association.skato import skato_log_p
 from fst.association.spectrum import Spectra, exact_spectrum
 from fst.association.stats import ScoreStats, as_covariance, vector
-from fst.association.weights import frequency_weights, from_phred, usable_scores
+from fst.association.weights import frequency_weights, from_phred
 from fst.errors import InputError
 from fst.tails.cauchy import cauchy_log_p
 from fst.tails.quadform import log_sf
@@ -47,25 +47,24 @@ class SetTests:
         # An order of their own makes the draws independent of the order that the variants came in.
         self.used = used = used[np.lexsort((np.nansum(table[used], axis=1), weights[used], stats.u[used]))]
         self.size, self.sd = len(used), np.sqrt(variances[used])
+        self._effects = stats.effects
         self.notes: list[str] = []
         self.errors: dict[str, float] = {}  # relative standard errors of the sampled tests
         if not self.size:
             return
 
         self._scored = any(test in SCORE_WEIGHTED for test in tests)
-        functional = usable_scores(table[used]).T if self._scored else np.empty((0, self.size))
-        informative = np.flatnonzero(functional.any(axis=1))
-        self._labels = [UNWEIGHTED, *(names[k] for k in informative)]
         maf, mac = (None if values is None else values[used] for values in (stats.maf, stats.mac))
-        self.weighting = Weighting(
-            weights[used], np.vstack([np.ones(self.size), functional[informative]]), maf, mac
+        self.weighting, informative = Weighting.of(
+            weights[used], table[used, : None if self._scored else 0], maf, mac
         )
+        self._labels = [UNWEIGHTED, *(names[k] for k in informative)]
 
         correlation = covariance.select(used, 1 / self.sd)
         if self._scored and isinstance(correlation, Structured):
             correlation = as_covariance(correlation.compact(batched=True))
         self.variants = Variants.of(
-            stats.u[used] / self.sd, correlation, stats.laws and stats.laws.take(used)
+            stats.u[used] / self.sd, correlation, stats.distributions and stats.distributions.take(used)
         )
         self.unweighted = Components.of(self.variants, (weights[used] * self.sd)[None])
         self._spectrum: Spectra | None = None
@@ -100,7 +99,7 @@ class SetTests:
             skat = self._skat_log_p("contour")
             log_p = skato_log_p(self.unweighted, self.spectrum, skat)
             # Among rare carriers the two ends are the same evidence, which a mixture must not count twice.
-            return max(log_p, min(skat, self.log_p("burden"))) if self.variants.laws else log_p
+            return max(log_p, min(skat, self.log_p("burden"))) if self.variants.distributions else log_p
         if test in SAMPLED:
             # A stream each, so that no test's result depends on which others run.
             stream = np.random.SeedSequence(seed, spawn_key=[TESTS.index(test)])
@@ -110,13 +109,17 @@ class SetTests:
         return self._cauchy_log_p(test, method)
 
     def effect(self) -> tuple[float, float]:
-        """The one-step estimate of the weighted burden's effect, and its standard error."""
+        """That of the weighted burden, and its standard error."""
         if not self.unweighted.burden_weights.any():
             return math.nan, math.nan
         weights = self.weighting.frequency * self.sd
         scaled = weights / (unit := float(np.abs(weights).max()))
         sd = math.sqrt(self.variants.correlation.times(scaled[None])[0] @ scaled)
-        return float(scaled @ self.variants.z) / sd / (sd * unit), 1 / (sd * unit)
+        u = float(scaled @ self.variants.z)
+        if self._effects:
+            beta, se = self._effects.take(self.used).of_burden(self.weighting.frequency / unit, u, sd**2)
+            return beta / unit, se / unit
+        return u / sd / (sd * unit), 1 / (sd * unit)
 
     def best_score(self) -> str | None:
         if not self._scored:
@@ -158,7 +161,9 @@ class SetTests:
             )
             dispersion_log_p = family.dispersion_log_p(method)
             dispersion_log_p[0] = self._skat_log_p(method)
-            if self.variants.laws:  # with no case among the carriers, the normal model's p is nearly 1
+            if (
+                self.variants.distributions
+            ):  # with no case among the carriers, the normal model's p is nearly 1
                 dispersion_log_p = np.minimum(dispersion_log_p, math.log(0.99))
         log_p, count = cauchy_log_p(
             np.concatenate([dispersion_log_p, burden_log_p, self.variants.log_p]), blend.shares

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fst.association.components import LOG_NOTABLE, Components
-from fst.association.laws import OUTLYING
+from fst.association.distributions import OUTLYING
 from fst.association.spectrum import Spectra
 from fst.tails.contour import MEDIUM, log_tails, quantiles
 from fst.tails.envelope import relative_crossing_probability
@@ -52,7 +52,7 @@ def skato_log_p(components: Components, spectrum: Spectra, skat_log_p: float) ->
     dispersion = float(np.square(components.weights[0] * components.z).sum())
     burden = float(components.burden_weights[0] @ components.z) ** 2
     inflation = 1.0
-    if components.variants.laws:  # until neither end of the grid is below its corrected p
+    if components.variants.distributions:  # until neither end of the grid is below its corrected p
         if skat_log_p < LOG_NOTABLE or spectrum.log_tails(np.array([dispersion]))[0] < LOG_NOTABLE:
             inflation = max(inflation, dispersion / spectrum.quantiles(min(skat_log_p, -1e-3))[0])
         if burden > OUTLYING**2:

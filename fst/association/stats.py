@@ -1,19 +1,33 @@
 """The summary of a variant set from which every test is computed."""
 
+from typing import Protocol
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fst.association.covariance import DenseCovariance, Structured
-from fst.association.laws import CarrierLaws
+from fst.association.distributions import ScoreDistributions
 from fst.errors import InputError
+
+
+class Effects(Protocol):
+    """Estimates for a model in which an effect is not simply its score over that score's variance."""
+
+    def take(self, index: np.ndarray) -> "Effects": ...
+
+    def of_burden(self, weights: np.ndarray, u: float, variance: float) -> tuple[float, float]:
+        """The effect and its standard error, given the burden's own score and variance."""
+
+    def of_variants(self, stats: "ScoreStats") -> np.ndarray:
+        """Rows of effects and of standard errors."""
 
 
 class ScoreStats:
     """Score statistics `u` of minor alleles, their null covariance `cov`, and optionally frequencies.
 
     `cov` is a matrix, or for large sets a factored form that `numpy.asarray` turns into one.
-    `mac` tells ACAT-V which variants to pool. `laws`, which a logistic null model supplies, switch on
-    the correction for case-control imbalance.
+    `mac` tells ACAT-V which variants to pool. A null model supplies `distributions` where the scores are
+    not normal, which switch on the correction for that, and `effects`.
     """
 
     def __init__(
@@ -23,14 +37,16 @@ class ScoreStats:
         maf: ArrayLike | None = None,
         *,
         mac: ArrayLike | None = None,
-        laws: CarrierLaws | None = None,
+        distributions: ScoreDistributions | None = None,
+        effects: Effects | None = None,
     ) -> None:
         self.u = vector("u", u)
         size = len(self.u)
         self.maf = None if maf is None else vector("maf", maf, size)
         if self.maf is not None and ((self.maf < 0) | (self.maf > 1)).any():
             raise InputError("maf must lie between 0 and 1")
-        self.mac, self.laws = None if mac is None else vector("mac", mac, size), laws
+        self.mac = None if mac is None else vector("mac", mac, size)
+        self.distributions, self.effects = distributions, effects
         self.cov = cov if isinstance(cov, Structured) else _checked_matrix(cov, size)
 
     @property
@@ -46,8 +62,16 @@ class ScoreStats:
             cov.compact() if isinstance(cov, Structured) else cov.toarray(),
             maf,
             mac=mac,
-            laws=self.laws and self.laws.take(index),
+            distributions=self.distributions and self.distributions.take(index),
+            effects=self.effects and self.effects.take(index),
         )
+
+    def variant_effects(self) -> np.ndarray:
+        """Rows of each variant's own effect and of its standard error. All must have some variance."""
+        if self.effects:
+            return self.effects.of_variants(self)
+        variances = self.covariance.diagonal()
+        return np.array([self.u / variances, variances**-0.5])
 
     def __repr__(self) -> str:
         return f"ScoreStats({len(self.u)} variants)"

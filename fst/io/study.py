@@ -1,11 +1,14 @@
 """What a meta-analysis needs of a study, whatever its files' format."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
+
+from fst.carriers import Cells
 
 UNKNOWN_ALLELES = (".", "0")  # what some files give as the absent allele of a monomorphic site
 # Of one variant and trait. All but `minor_is_alt` describe the allele that is minor in this study.
@@ -17,10 +20,10 @@ FIGURES = np.dtype(
         ("called", "<u4"),  # samples
         ("minor_is_alt", "u1"),
         ("failure", "S27"),  # the quality check that rules the variant out, if any
-        ("case_mac", "<f8"),  # this and the rest are zero unless the trait is binary
+        ("carriers", "<u4", 2),  # heterozygotes, and homozygotes with haploid carriers; zero if not known
+        ("case_mac", "<f8"),  # this and the rest are zero unless the trait has cases
         ("case_alleles", "<u4"),
-        ("carriers", "<f4", 2),  # heterozygotes and homozygotes
-        ("risks", "<f4", 2),  # their mean fitted risks
+        ("case_carriers", "<u4", 2),
     ]
 )
 
@@ -34,6 +37,14 @@ class StudyTrait:
     cases: int = 0
     residual_variance: float = 1.0
     conditioned: int = 0  # how many of the first variants are covariates; the plain fit comes earlier
+    needs_own_fit: bool = False  # whether conditioning takes such a fit, and cannot be done by projection
+    coding: str = "additive"
+    dropped_samples: int = -1  # of those genotyped; -1 if the file does not say
+
+
+class Origin(NamedTuple):
+    absent: str = ""  # what a site that the file lacks means, if its maker said
+    lacks: Sequence[str] = ()  # conditioning variants that were asked for, and not genotyped
 
 
 class Part(NamedTuple):
@@ -47,6 +58,7 @@ class Part(NamedTuple):
     first: np.ndarray
     second: np.ndarray
     values: np.ndarray
+    cells: Cells  # a variant without any has a normal score
 
 
 class Study(Protocol):
@@ -54,9 +66,13 @@ class Study(Protocol):
 
     paths: list[Path]
     traits: list[StudyTrait]
+    origin: Origin
 
     def variants(self) -> pd.DataFrame:
-        """A variant table with the columns `id` and `alt_frequency` (NaN if nobody was called)."""
+        """A variant table with `id`, `ref_known` and `alt_frequency` (NaN if nobody was called)."""
+
+    def minor_copies(self) -> np.ndarray:
+        """Of every variant, among all of the study's people. Only 0 and 1 need be exact."""
 
     def figures(self, trait: int) -> np.ndarray:
         """Of every variant."""

@@ -9,13 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fst.errors import InputError, examples
 from fst.io.study import UNKNOWN_ALLELES, Study
 
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 _SWAP_GAP = 0.2  # an indel and its mirror image are one variant if their frequencies are this close
 _FREQUENCY_GAP = 0.3  # beyond sampling error
-_MOVED_SHARE = 0.05  # of the IDs; more at two sites means two genome builds
 
 
 class Link(NamedTuple):
@@ -52,6 +50,13 @@ class Alignment:
         if unwanted.any():
             self.conflicts.append((study, np.unique(self.links[study].variants[unwanted]), reason))
             self.links[study] = self.links[study].take(~unwanted)
+
+    def left_out(self) -> list[np.ndarray]:
+        """For each study, the variants for which it is."""
+        variants = [np.empty(0, int) for _ in self.links]
+        for study, more, _ in self.conflicts:
+            variants[study] = np.union1d(variants[study], more)
+        return variants
 
     def settle_rivals(self, listed: np.ndarray) -> None:
         """Where a site's variants have no reference base in common, the listed or better supported stays."""
@@ -102,14 +107,13 @@ def align(studies: Sequence[Study], names: pd.Series) -> Alignment:
         again = np.diff(link.variants) == 0
         alignment.leave_out(study, np.append(again, False) | np.append(False, again), "stored_twice")
     alignment.variants["support"] = _pooled(links, alleles, len(alignment.variants))[0]
-    _refuse_mixed_builds(alignment.variants)
     return alignment
 
 
 def _union(studies: Sequence[Study], names: pa.Array) -> tuple[pd.DataFrame, list[Link], pd.Series]:
     """The variants that differ in any way, and the IDs that are among `names`, by row."""
     keys = ids = pa.array([], pa.large_string())
-    tables, links, named = [], [], []
+    tables, links, named, known = [], [], [], []
     for study in studies:
         table = study.variants()
         own_ids, *columns = (
@@ -128,9 +132,12 @@ def _union(studies: Sequence[Study], names: pa.Array) -> tuple[pd.DataFrame, lis
             renamed = renamed[np.asarray(pc.is_in(own_ids.take(renamed), names))]
         named.append(table.id.iloc[renamed].set_axis(codes[renamed]))
         tables.append(table[["chrom", "pos", "ref", "alt", "id"]].iloc[new])
+        known.append(codes[table.ref_known.to_numpy()])
         rows = np.arange(len(codes), dtype=np.int32)
         links.append(Link(codes, rows, np.zeros(len(codes), bool), table.alt_frequency.to_numpy(np.float32)))
-    return pd.concat(tables, ignore_index=True), links, pd.concat(named)
+    union = pd.concat(tables, ignore_index=True)
+    union["ref_known"] = np.bincount(np.concatenate(known), minlength=len(union)) > 0
+    return union, links, pd.concat(named)
 
 
 def _pooled(links: Sequence[Link], alleles: Sequence[float], size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -160,9 +167,11 @@ def _stronger(pairs: pd.DataFrame) -> pd.Series:
 def _swap_targets(table: pd.DataFrame, links: Sequence[Link]) -> np.ndarray:
     """Each row, or the row that has the same variant with its alleles the other way round."""
     pairs = _at_same_site(table, np.arange(len(table)))
-    pairs = pairs[(pairs.ref == pairs.alt_other) & (pairs.alt == pairs.ref_other) & _stronger(pairs)]
+    leads = _stronger(pairs).where(pairs.ref_known == pairs.ref_known_other, pairs.ref_known)
+    pairs = pairs[(pairs.ref == pairs.alt_other) & (pairs.alt == pairs.ref_other) & leads]
     gap = (pairs.frequency + pairs.frequency_other - 1).abs()
     agree = (gap < _SWAP_GAP) & (gap < (pairs.frequency - pairs.frequency_other).abs())
+    agree &= ~pairs.ref_known_other  # with both REFs known, an insertion is not the deletion
     indel = pairs.ref.str.len() != pairs.alt.str.len()
     if (indel & agree).any():
         for link in links:  # a study that has both knows them to be two
@@ -194,25 +203,17 @@ def _redirected(link: Link, target: np.ndarray, monomorphic: pd.DataFrame) -> Li
     return Link(variants, rows, swapped, np.where(swapped, 1 - frequencies, frequencies))
 
 
-def _refuse_mixed_builds(variants: pd.DataFrame) -> None:
-    named = variants[variants.id.duplicated(keep=False) & (variants.id != ".")]
-    moved = named.drop_duplicates(["id", "chrom", "pos"]).id
-    if len(moved := moved[moved.duplicated()]) > max(_MOVED_SHARE * len(variants), 2):
-        raise InputError(
-            f"the studies put {len(moved):,} variants ({examples(moved)}) at different positions; "
-            "are their genome builds the same?"
-        )
-
-
 def leave_out_odd_frequencies(alignment: Alignment, spared: np.ndarray) -> None:
-    """A study is held against the median allele of all studies, except at the variants `spared`."""
+    """At A/T and C/G sites, a frequency that mirrors the median of all studies is a strand error. Any other
+    difference may be one of ancestry. The variants `spared` are not checked."""
     alleles = alignment.alleles
     lowest, highest = np.full((2, len(alignment.variants)), np.nan, np.float32)
     for link in alignment.links:
         lowest[link.variants] = np.fmin(lowest[link.variants], link.frequencies)
         highest[link.variants] = np.fmax(highest[link.variants], link.frequencies)
     highest[spared] = np.nan
-    if not len(spread := np.flatnonzero(highest - lowest > _FREQUENCY_GAP)):
+    sites = alignment.variants.iloc[spread := np.flatnonzero(highest - lowest > _FREQUENCY_GAP)]
+    if not len(spread := spread[(sites.ref + sites.alt).isin(["AT", "TA", "CG", "GC"])]):
         return
     frequencies = np.full((len(alleles), len(spread)), np.nan, np.float32)
     for row, link in zip(frequencies, alignment.links, strict=True):
@@ -222,4 +223,5 @@ def leave_out_odd_frequencies(alignment: Alignment, spared: np.ndarray) -> None:
     median = np.quantile(np.nan_to_num(frequencies), 0.5, axis=0, weights=weights, method="inverted_cdf")
     for study, link in enumerate(alignment.links):
         odd = np.abs(frequencies[study] - median) > _FREQUENCY_GAP + 1.5 / np.sqrt(alleles[study])
+        odd &= np.abs(frequencies[study] + median - 1) < _SWAP_GAP
         alignment.leave_out(study, np.isin(link.variants, spread[odd]), "frequency_differs")

@@ -12,14 +12,21 @@ from fst.options.meta import MetaOptions
 
 MOST_STUDIES = 1000
 _ALL_CACHES = 1 << 27
+_KINDS = {"linear": "quantitative", "logistic": "binary"}
 _SCALE_RATIO = 10  # of residual variances; more suggests different units
 
 
 @dataclass(frozen=True)
 class SharedTrait:
     name: str
-    binary: bool
+    family: str
+    has_cases: bool
     members: dict[int, tuple[int, StudyTrait]]  # by study: the trait's number there, and its description
+
+    @classmethod
+    def of(cls, name: str, members: dict[int, tuple[int, StudyTrait]]) -> "SharedTrait":
+        first = next(iter(members.values()))[1]
+        return cls(name, first.family, bool(first.cases), members)
 
 
 def open_studies(paths: Sequence[Path], options: MetaOptions, warn: Callable[[str], None]) -> list[Study]:
@@ -50,7 +57,7 @@ def _open_score_files(
         if given := options.changed_for_score_files():
             raise InputError(f"{given[0]} is for RAREMETAL score files, and none of the studies is one")
         return {}
-    from fst.io.raremetal.study import open_score_files  # pysam is slow to import
+    from fst.meta.raremetal.study import open_score_files  # pysam is slow to import
 
     studies = open_score_files(list(named_by), beside_summaries, options, warn)
     for study, name in zip(studies, named_by.values(), strict=True):
@@ -86,12 +93,15 @@ def shared_traits(
             _check_alike(name, {str(studies[k].paths[0]): t for k, (_, t) in members.items()}, warn)
             if absent := [study.paths[0] for k, study in enumerate(studies) if k not in members]:
                 warn(f"Trait {name} is not in {examples(absent)}.")
-            traits.append(SharedTrait(name, next(iter(members.values()))[1].family == "logistic", members))
+            traits.append(SharedTrait.of(name, members))
     return traits
 
 
 def _check_alike(name: str, by_file: dict[str, StudyTrait], warn: Callable[[str], None]) -> None:
-    families = {{"linear": "quantitative", "logistic": "binary"}[t.family]: f for f, t in by_file.items()}
+    for file, trait in by_file.items():
+        if trait.family not in _KINDS or trait.coding != "additive":
+            raise InputError(f"{file} has a {trait.family} model with {trait.coding} coding; upgrade fst")
+    families = {_KINDS[t.family]: f for f, t in by_file.items()}
     transforms = {f"under the transform {t.transform}": f for f, t in by_file.items() if t.transform}
     for kinds in (families, transforms):
         if len(kinds) > 1:

@@ -15,7 +15,8 @@ def selected(part: Part, index: np.ndarray) -> Part:
     place[index] = np.arange(len(index))
     first, second = place[part.first], place[part.second]
     kept = (first >= 0) & (second >= 0)
-    return Part(part.figures[index], part.low_rank[index], first[kept], second[kept], part.values[kept])
+    pairs = first[kept], second[kept], part.values[kept]
+    return Part(part.figures[index], part.low_rank[index], *pairs, part.cells.take(index))
 
 
 def variances(part: Part) -> np.ndarray:
@@ -74,4 +75,6 @@ def conditioned(part: Part, given: np.ndarray) -> tuple[Part, np.ndarray]:
     figures["u"] *= left
     kept = left[part.first] & left[part.second]
     loadings = np.hstack([low_rank, columns]) * left[:, None]
-    return Part(figures, loadings, part.first[kept], part.second[kept], part.values[kept]), redundant
+    return Part(
+        figures, loadings, part.first[kept], part.second[kept], part.values[kept], part.cells
+    ), redundant

@@ -51,7 +51,7 @@ def refuse_repeated_studies(
             if (
                 len(gaps)
                 and gaps.mean() < _SHARED_NOISE
-                and _alike(scores(a)[ours], scores(b)[theirs], trait.binary)
+                and _alike(scores(a)[ours], scores(b)[theirs], trait.has_cases)
             ):
                 raise InputError(
                     f"the same study is given twice: {files} have nearly the same frequencies and scores "
@@ -78,9 +78,9 @@ def _frequency_gaps(a: Link, b: Link, n: int, other_n: int) -> tuple[np.ndarray,
     return ours[varying], theirs[varying], gaps, spread[varying] * 2 * (n + other_n) > 10
 
 
-def _alike(ours: np.ndarray, theirs: np.ndarray, binary: bool) -> bool:
+def _alike(ours: np.ndarray, theirs: np.ndarray, discrete: bool) -> bool:
     """A few scores must be equal, and a binary trait's can be that by chance. Many need only go together."""
     if len(ours) < _ENOUGH:
-        return len(ours) > 4 * binary and bool(ours.any()) and np.allclose(ours, theirs, 1e-4, 0)
+        return len(ours) > 4 * discrete and bool(ours.any()) and np.allclose(ours, theirs, 1e-4, 0)
     ours, theirs = ours - ours.mean(), theirs - theirs.mean()
     return bool(ours @ theirs > max(4 / np.sqrt(len(ours)), 0.4) * np.sqrt((ours @ ours) * (theirs @ theirs)))

@@ -8,11 +8,13 @@ import numpy as np
 
 from fst.association.blocks import BlockCovariance
 from fst.association.covariance import DENSE_LIMIT, DenseCovariance, Structured
-from fst.association.laws import CarrierLaws
+from fst.association.distributions import ScoreDistributions
 from fst.association.stats import ScoreStats
+from fst.carriers import BINARY_SHAPE, CELL, Cells
 from fst.io.study import FIGURES, Part
 from fst.jit import kernel
 
+_TOSSES = 1000  # of a coin, whose sum stands for a normal score
 _SMALLEST_BLOCK = 256  # smaller ones cost more in calls than they save in arithmetic
 
 
@@ -39,6 +41,7 @@ class Stack:
     first: np.ndarray
     second: np.ndarray
     values: np.ndarray  # halved on the diagonal, so that S is this matrix plus its transpose
+    cells: Cells
     places: np.ndarray
     signs: np.ndarray  # -1 where the study's minor allele is the pooled major one
     variances: np.ndarray  # zero for an entry that adds nothing to a test
@@ -50,10 +53,14 @@ class Stack:
     called: np.ndarray
     case_mac: np.ndarray
     minor_is_alt: np.ndarray
+    collapsed: bool = False  # whether the last variant is a sum of several
 
     @classmethod
-    def of(cls, shares: Sequence[Share], size: int) -> "Stack":
-        """`size` is the set's number of variants."""
+    def of(
+        cls, shares: Sequence[Share], size: int, unlisted: tuple[np.ndarray, np.ndarray] | None = None
+    ) -> "Stack":
+        """`size` is the set's number of variants. `unlisted` has the alleles and the samples of studies in
+        which each is monomorphic without an entry."""
         parts, lengths = [share.part for share in shares], [len(share.places) for share in shares]
         starts = np.cumsum([0, *lengths]).tolist()
         figures = np.empty(starts[-1], FIGURES)
@@ -77,6 +84,7 @@ class Stack:
 
         all_alleles = total(alleles)
         minor_is_alt = 2 * total(np.where(counts_alt, mac, alleles - mac)) <= all_alleles
+        more_alleles, more_samples = unlisted or (0, 0)
         agrees = counts_alt == minor_is_alt[places]
         return cls(
             figures,
@@ -84,6 +92,7 @@ class Stack:
             first,
             second,
             values,
+            Cells.concatenate([part.cells for part in parts]),
             places,
             np.where(agrees, 1.0, -1.0),
             np.where(passed & (mac > 0), np.maximum(variances, 0), 0),
@@ -91,8 +100,8 @@ class Stack:
             np.repeat([share.study for share in shares], lengths),
             np.repeat([share.block for share in shares], lengths),
             total(np.where(agrees, mac, alleles - mac)),
-            all_alleles,
-            total(figures["called"]),
+            all_alleles + more_alleles * (all_alleles > 0),
+            total(figures["called"]) + more_samples * (all_alleles > 0),
             total(np.where(agrees, figures["case_mac"], figures["case_alleles"] - figures["case_mac"])),
             minor_is_alt,
         )
@@ -115,11 +124,10 @@ class Stack:
             called=np.append(self.called[kept], self.called[merged].max()),
             case_mac=np.append(self.case_mac[kept], self.case_mac[merged].sum()),
             minor_is_alt=np.append(self.minor_is_alt[kept], True),
+            collapsed=True,
         )
 
-    def pooled(
-        self, kept: np.ndarray, binary: bool, groups: np.ndarray | None = None
-    ) -> tuple[ScoreStats, np.ndarray]:
+    def pooled(self, kept: np.ndarray, groups: np.ndarray | None = None) -> tuple[ScoreStats, np.ndarray]:
         """The statistics of those of the variants `kept` that have any, and the place of each in the set.
 
         With `groups`, which has a number for each study, a variant comes once for each group.
@@ -140,53 +148,45 @@ class Stack:
             self._covariance(entries, targets, keys // size),
             self.maf[origin],
             mac=self.mac[origin] if groups is None else np.bincount(targets, mac, len(keys)),
-            laws=self.laws(entries, targets, len(keys)) if binary else None,
+            distributions=self._summed(entries, targets, len(keys)),
         )
         return stats, origin
 
-    def laws(self, entries: np.ndarray, targets: np.ndarray, size: int) -> CarrierLaws:
-        """Each study's carriers keep their own risk: case shares may differ a hundredfold."""
-        study_count = self.studies.max() + 1
-        keys, cells = np.unique(targets * study_count + self.studies[entries], return_inverse=True)
-        rows = keys // study_count
-        columns = np.arange(len(keys)) - rows.searchsorted(rows)
-        carriers, risks = self.figures["carriers"][entries], self.figures["risks"][entries].astype(float)
-        # Counting the other allele turns a law round, as counting the controls does.
-        risks = np.where(self.signs[entries, None] > 0, risks, 1 - risks)
-        counts, expected = np.zeros((2, size, columns.max(initial=0) + 1, 2))
-        np.add.at(counts, (targets, columns[cells]), carriers)
-        np.add.at(expected, (targets, columns[cells]), carriers * risks)
-        risks = np.where(counts > 0, np.clip(expected / np.maximum(counts, 1), 1e-14, 1 - 1e-14), 0.5)
-        if len(keys) < len(entries):  # collapsed variants
-            counts[rows, columns] = self._sharing_carriers(counts[rows, columns], entries, cells)
-        shape = size, 2 * counts.shape[1]
-        return CarrierLaws(counts.reshape(shape), risks.reshape(shape))
+    def distributions(self, entries: np.ndarray) -> ScoreDistributions | None:
+        """Of each entry's own score, or None if all are normal."""
+        if not len(self.cells.table) or not len((cells := self.cells.take(entries)).table):
+            return None
+        if (normal := np.diff(cells.starts) == 0).any():
+            table, atoms = np.zeros(np.count_nonzero(normal), CELL), np.arange(cells.shapes.shape[2])
+            table["copies"], table["count"] = 1, _TOSSES
+            table["sd"] = np.sqrt(self.variances[entries[normal]] / _TOSSES)
+            coin = BINARY_SHAPE.take(atoms, axis=1, mode="clip")
+            coin[1, 2:] = 0
+            both = Cells.concatenate([cells, Cells(np.arange(len(table) + 1), table, coin[None])])
+            cells = both.take(np.where(normal, len(entries) + np.cumsum(normal) - 1, np.arange(len(entries))))
+        return ScoreDistributions.of(cells)
 
-    def _sharing_carriers(self, counts: np.ndarray, entries: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        """Someone who carries several of a cell's variants is one large step, not several small ones."""
-        cell_of = np.full(len(self.places), -1)
-        cell_of[entries] = cells
-        inside = (cell_of[self.first] == cell_of[self.second]) & (cell_of[self.first] >= 0)
+    def _summed(self, entries: np.ndarray, targets: np.ndarray, size: int) -> ScoreDistributions | None:
+        """Each study's carriers keep their own distributions: case shares may differ a hundredfold."""
+        if not (own := self.distributions(entries)):
+            return None
+        if not self.collapsed:
+            return own.summed(targets, self.signs[entries], size)
+        # Someone who carries several of a marker's variants is one large step, not several small ones.
+        carried = self._carried(entries, targets)[own.owners]
+        own = own._replace(counts=own.counts / carried, steps=own.steps * carried)
+        return own.summed(targets, self.signs[entries], size).thinned(1.0)
+
+    def _carried(self, entries: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """How many of the variants with its target a carrier of each entry typically has."""
+        size, target_of = len(self.places), np.full(len(self.places), -1)
+        target_of[entries] = targets
+        inside = (target_of[self.first] == target_of[self.second]) & (target_of[self.first] >= 0)
         first, second, values = self.first[inside], self.second[inside], self.values[inside]
-        signed, size = values * self.signs[first] * self.signs[second], len(self.places)
+        signed = values * self.signs[first] * self.signs[second]
         own = np.bincount(first, 2 * values * (first == second), size)[entries]
-        steps = np.maximum(
-            (np.bincount(first, signed, size) + np.bincount(second, signed, size))[entries] / own, 1
-        )
-        # As many equal steps as give the same kurtosis.
-        copies, variance, fourth = (np.bincount(cells, own * steps**power) for power in (0, 1, 3))
-        fewer = counts * (variance**2 / fourth / copies)[:, None]
-        return np.where(counts > 0, np.maximum(np.round(fewer), 1), 0)
-
-    def times(self, vector: np.ndarray) -> np.ndarray:
-        """The product of the entries' covariance, in which shares are independent, with a vector."""
-        vector, size = vector * self.signs, len(vector)
-        fitted = np.add.reduceat(
-            self.low_rank * vector[:, None], np.flatnonzero(np.diff(self.shares, prepend=-1))
-        )
-        out = np.bincount(self.first, self.values * vector[self.second], size)
-        out = out + np.bincount(self.second, self.values * vector[self.first], size)
-        return (out - np.vecdot(self.low_rank, fitted[self.shares])) * self.signs
+        shared = np.bincount(first, signed, size) + np.bincount(second, signed, size)
+        return np.maximum(np.floor(shared[entries] / own + 0.6), 1)
 
     def _covariance(
         self, entries: np.ndarray, targets: np.ndarray, blocks: np.ndarray

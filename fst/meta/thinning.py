@@ -12,18 +12,23 @@ _WHOLE_ROW = 32  # rows this short are cheap enough to keep as they are
 
 
 def sparse_rows(
-    cov: FactoredCovariance, call_rates: np.ndarray, first_row: int, exact_columns: int
+    cov: FactoredCovariance,
+    call_rates: np.ndarray,
+    predictors: int | None,
+    first_row: int,
+    exact_columns: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """L, and from `first_row` on the lower triangle of S: each row's length, then columns and values.
 
-    Imputed calls fill all of S with the product of two frequencies. Shrinking the intercept's loadings
-    by the call rates moves that into L. What is left of it is noise, of which a sample is kept, scaled
-    up so that sums stay right; leaving it all out would bias the variance of a burden.
+    Imputed calls fill all of S with the product of two frequencies. Shrinking by the call rates the loadings
+    of the first `predictors` columns, from which they were imputed, moves that into L. What is left of it is
+    noise, of which a sample is kept, scaled up so that sums stay right; leaving it all out would bias the
+    variance of a burden.
     """
     low_rank = cov.low_rank.copy()
-    low_rank[:, 0] *= call_rates
+    low_rank[:, :predictors] *= call_rates[:, None]
     size, sd = len(low_rank), np.sqrt(np.maximum(cov.diagonal(), 0))
-    loadings = np.ascontiguousarray(cov.low_rank[:, 0]), np.ascontiguousarray(low_rank[:, 0])
+    loadings = np.ascontiguousarray(cov.low_rank[:, :predictors]), call_rates
     lengths, columns, values = np.zeros(size, np.int64), [np.empty(0, np.uint32)], [np.empty(0, np.float32)]
     row, room = first_row, min(size * size, 64 * size)
     while row < size:
@@ -53,7 +58,7 @@ def _fill(
     sample_variants: np.ndarray,
     sample_copies: np.ndarray,
     loadings: np.ndarray,
-    shrunk: np.ndarray,
+    call_rates: np.ndarray,
     sd: np.ndarray,
     first_row: int,
     exact_columns: int,
@@ -67,9 +72,10 @@ def _fill(
         if count + j + 1 > len(values):
             return j, count
         for i in range(j + 1):
-            whole = loadings[i] * loadings[j]
-            unchanged = shrunk[i] == loadings[i] and shrunk[j] == loadings[j]
-            row[i] = 0.0 if unchanged else shrunk[i] * shrunk[j] - whole
+            whole, lost = 0.0, 1 - call_rates[i] * call_rates[j]
+            for p in range(loadings.shape[1] if lost > 0 else 0):
+                whole += loadings[i, p] * loadings[j, p]
+            row[i] = -lost * whole
         for entry in range(starts[j], starts[j + 1]):
             for other in range(sample_starts[samples[entry]], sample_starts[samples[entry] + 1]):
                 if sample_variants[other] > j:

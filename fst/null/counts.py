@@ -18,6 +18,7 @@ class AlleleCounts:
     absent: np.ndarray  # samples that lack the chromosome, and so are not expected to have a call
     heterozygotes: np.ndarray  # among the diploid calls, with dosages rounded
     homozygotes: np.ndarray  # likewise, for the counted allele
+    hemizygotes: np.ndarray  # haploid calls of the counted allele
 
     @property
     def means(self) -> np.ndarray:
@@ -45,12 +46,19 @@ class AlleleCounts:
         """`flipped` may come from a larger sample than this one."""
         return np.where(flipped, self.alleles - self.copies, self.copies)
 
+    def carriers(self, flipped: np.ndarray) -> np.ndarray:
+        """Variants x the calls coded 1 and 2 for the minor allele."""
+        twice = self.homozygotes + self.hemizygotes
+        return np.column_stack(
+            [self.heterozygotes, np.where(flipped, self.called - self.heterozygotes - twice, twice)]
+        )
+
 
 def count_alleles(carriers: Carriers, row_of: np.ndarray, sample_count: int) -> AlleleCounts:
     """Among the `sample_count` samples whose `row_of` is not negative."""
     every = np.arange(len(carriers.counts_alt))
     copies, missing, heterozygotes, homozygotes = _count(*carriers.entries, every, row_of)
-    haploid, absent = np.zeros((2, len(every)))
+    haploid, absent, hemizygotes = np.zeros((3, len(every)))
     sharing: dict[int, list[int]] = {}
     for j, ploidy in enumerate(carriers.ploidy or ()):
         if ploidy is not None:
@@ -63,8 +71,11 @@ def count_alleles(carriers: Carriers, row_of: np.ndarray, sample_count: int) -> 
         haploid[variants] = np.count_nonzero(haploid_rows >= 0) - theirs[1]
         heterozygotes[variants] -= theirs[2]
         homozygotes[variants] -= theirs[3]
+        hemizygotes[variants] = theirs[3]
         absent[variants] = np.count_nonzero((ploidy == 0) & (row_of >= 0))
-    return AlleleCounts(copies, sample_count - missing, haploid, absent, heterozygotes, homozygotes)
+    return AlleleCounts(
+        copies, sample_count - missing, haploid, absent, heterozygotes, homozygotes, hemizygotes
+    )
 
 
 @kernel

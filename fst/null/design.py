@@ -32,11 +32,9 @@ class Design:
         """What makes weighted columns orthonormal, from their products with each other."""
         return self.mixing @ _whitener(self.mixing.T @ gram @ self.mixing)
 
-    def spare_samples(self, label: str) -> int:
-        count = int(np.count_nonzero(self.used))
-        if (spare := count - self.mixing.shape[1]) < 2:
+    def require_spare_samples(self, label: str) -> None:
+        if (count := np.count_nonzero(self.used)) < self.mixing.shape[1] + 2:
             raise UnfitTrait(f"{label} has {count} usable samples, too few for its covariates")
-        return spare
 
     def columns_behind(self, predictor: np.ndarray) -> list[str]:
         """The names of the columns that mainly make up a linear predictor."""
@@ -91,6 +89,12 @@ def design_of(covariates: pd.DataFrame, used: np.ndarray) -> Design:
 def residuals_of(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
     centred = values - values.mean()
     return centred - basis @ (centred @ basis)
+
+
+def whitener_of(basis: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """What makes the basis orthonormal under these weights. It leaves the first column constant."""
+    scaled = basis * np.sqrt(weights)[:, None]
+    return _whitener(scaled.T @ scaled)
 
 
 def _whitener(gram: np.ndarray) -> np.ndarray:

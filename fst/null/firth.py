@@ -115,12 +115,7 @@ def firth_effect(cases: np.ndarray, basis: np.ndarray, risks: np.ndarray, burden
 
     What the covariates leave of their log odds, a random effect or a polygenic prediction, is held fixed.
     """
-    columns = np.empty((basis.shape[1] + 1, len(cases)))
-    columns[:-1], columns[-1] = basis.T, burden
-    null = np.zeros(len(columns))
-    best, at_best = _Expansion(_Likelihood(cases, logit(risks), columns), null).settled(
-        lambda near, start: _maximise(near, start, len(columns))[0], null
-    )
+    best, at_best = _fit(cases, basis, risks, burden)
     peak, _, information, *_ = at_best.at(best)
     covariances = np.linalg.inv(information)[-1]
     path = covariances / covariances[-1]  # along which the covariates' effects stay nearly right
@@ -129,7 +124,7 @@ def firth_effect(cases: np.ndarray, basis: np.ndarray, risks: np.ndarray, burden
         """The root of twice the drop in likelihood is nearly linear in the distance, so secants find it."""
         distance, last_distance, last_root = start[-1] - best[-1], 0.0, 0.0
         for _ in range(_MOST_STEPS):
-            start, height = _maximise(near, start, len(columns) - 1)
+            start, height = _maximise(near, start, len(best) - 1)
             root = math.sqrt(max(2 * (peak - height), 0))
             slope = max((root - last_root) / (abs(distance) - abs(last_distance)), 1e-9)
             last_distance, last_root = distance, root
@@ -142,6 +137,22 @@ def firth_effect(cases: np.ndarray, basis: np.ndarray, risks: np.ndarray, burden
     wald = _Z * math.sqrt(covariances[-1]) * path
     low, high = (float(at_best.settled(limit, best + side * wald)[0][-1]) for side in (-1, 1))
     return FirthEffect(float(best[-1]), low, high)
+
+
+def firth_estimate(cases: np.ndarray, basis: np.ndarray, risks: np.ndarray, burden: np.ndarray) -> float:
+    """That of `firth_effect`, without the cost of its interval."""
+    return float(_fit(cases, basis, risks, burden)[0][-1])
+
+
+def _fit(
+    cases: np.ndarray, basis: np.ndarray, risks: np.ndarray, burden: np.ndarray
+) -> tuple[np.ndarray, _Expansion]:
+    columns = np.empty((basis.shape[1] + 1, len(cases)))
+    columns[:-1], columns[-1] = basis.T, burden
+    null = np.zeros(len(columns))
+    return _Expansion(_Likelihood(cases, logit(risks), columns), null).settled(
+        lambda near, start: _maximise(near, start, len(columns))[0], null
+    )
 
 
 def _maximise(near: _Expansion, coefficients: np.ndarray, free: int) -> tuple[np.ndarray, float]:

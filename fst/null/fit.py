@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fst.errors import InputError, UnfitTrait, examples
-from fst.null.design import Covariates
+from fst.errors import InputError, UnfitTrait, examples, require_choice
+from fst.null.design import Covariates, Design, residuals_of
 from fst.null.linear import fit_linear
 from fst.null.logistic import Separation, fit_logistic
 from fst.null.model import NullModel
-from fst.options.model import ModelOptions
+from fst.null.tied import NOTABLE_TIES, fit_tied
+from fst.null.transform import acts_linearly, lost_to_ties, rank_normal
+from fst.options.model import FAMILIES, ModelOptions
 
 if TYPE_CHECKING:
     from fst.null.kinship import Kinship
@@ -37,24 +39,30 @@ def fit_null(
     *,
     family: str = "auto",
     case: object = None,
+    variance: str = "model",
+    impute: str = "covariates",
     sample_ids: Sequence[object] | None = None,
     kinship: Any = None,
 ) -> NullModel:
     """Fit a trait on covariates and an intercept. Samples with a missing value (NaN) are left out.
 
-    Rows are matched by position, here and in `NullModel.score`. A DataFrame's text and category
+    Rows are matched by position, here and in `NullModel.score`, but covariates with y's index in another
+    order are matched by it. A DataFrame's text and category
     columns are categorical. A trait with two values gets the logistic model, and no transform; `case`
-    says which is the case. `sample_ids` seed the breaking of ties; the default is y's index.
+    says which is the case. `variance` and `impute` are as for `fst test`.
     `kinship`, a dense or sparse relationship matrix with a diagonal near 1, makes the model a mixed one.
-    It alone is matched by label, if it is a DataFrame labelled with the samples' IDs.
+    It is matched by label, if it is a DataFrame labelled with `sample_ids`, or else y's index.
     """
-    options = ModelOptions(transform, family, None if case is None else _text(case))
+    options = ModelOptions(transform, family, None if case is None else _text(case), variance, impute)
+    require_choice("family", family, FAMILIES)
     if np.ndim(y) != 1:
         raise InputError(f"y has shape {np.shape(y)}, but must be one trait: a value per sample")
     trait, table = pd.Series(y).infer_objects(), pd.DataFrame(covariates).infer_objects()
     if covariates is None:
         table = pd.DataFrame(index=trait.index)
     ids = trait.index if sample_ids is None else pd.Index(sample_ids)
+    if isinstance(covariates, pd.DataFrame | pd.Series) and isinstance(y, pd.Series):
+        table = table.iloc[_rows_of(trait.index, table.index, "the covariates")]
     if not len(trait) == len(table) == len(ids):
         raise InputError(f"y has {len(trait)} samples, the covariates {len(table)} and the IDs {len(ids)}")
     relatives = None
@@ -71,10 +79,24 @@ def _in_order(kinship: Any, ids: pd.Index) -> Any:
         isinstance(i, pd.RangeIndex) for i in (ids, kinship.index)
     ):
         return kinship
-    names, labelled = ids.astype(str), kinship.rename(index=str, columns=str)
-    if all(axis.is_unique and names.isin(axis).all() for axis in labelled.axes) and names.is_unique:
-        return labelled.loc[names, names]
-    return kinship
+    rows, columns = (_rows_of(ids, axis, "the kinship matrix") for axis in kinship.axes)
+    return kinship.iloc[rows, rows if isinstance(kinship.columns, pd.RangeIndex) else columns]
+
+
+def _rows_of(ids: pd.Index, labels: pd.Index, what: str) -> np.ndarray:
+    """Labels that have nothing to do with the IDs stand for positions, and so does a default index."""
+    positions, names, theirs = np.arange(len(labels)), ids.astype(str), labels.astype(str)
+    if names.equals(theirs) or not (found := names.isin(theirs)).any():
+        return positions
+    if any(index.equals(pd.RangeIndex(len(index))) for index in (ids, labels)):
+        if len(ids) != len(labels) or not found.all():
+            return positions
+        problem = "is that of y in another order; sort one of them, or"
+    elif found.all() and theirs.is_unique:
+        return theirs.get_indexer(names)
+    else:
+        problem = f"lacks {examples(names[~found])};" if theirs.is_unique else "repeats labels;"
+    raise InputError(f"the index of {what} {problem} pass an array to match by position")
 
 
 def fit_trait(
@@ -83,11 +105,7 @@ def fit_trait(
     """`trait` is indexed by sample ID. Its covariates and kinship may serve other traits too."""
     label = "the trait" if trait.name is None else f"trait {trait.name!r}"
     plain = _fit_unrelated(trait, covariates, options, label)
-    if kinship is None:
-        return plain
-    from fst.null.mixed import fit_mixed
-
-    return fit_mixed(plain, kinship, label)
+    return plain.with_relatives(kinship, label) if kinship and kinship.relates(plain.used) else plain
 
 
 def _fit_unrelated(trait: pd.Series, covariates: Covariates, options: ModelOptions, label: str) -> NullModel:
@@ -107,10 +125,25 @@ def _fit_unrelated(trait: pd.Series, covariates: Covariates, options: ModelOptio
         values = trait[used].to_numpy(float)
         if np.isinf(values).any():
             raise InputError(f"{label} has an infinite value")
-        return fit_linear(values, covariates.design(used), options.transform, trait.index[used], label)
+        return _fit_quantitative(values, covariates.design(used), options, label)
     case = _case_level(list(levels), options.case, label)
-    model = _fit_unseparated((trait == case).fillna(False).to_numpy(bool), covariates, used, label)
+    model = _fit_unseparated((trait == case).fillna(False).to_numpy(bool), covariates, used, options, label)
     model.case = _text(case)
+    return model
+
+
+def _fit_quantitative(values: np.ndarray, design: Design, options: ModelOptions, label: str) -> NullModel:
+    design.require_spare_samples(label)
+    if residuals_of(values, basis := design.basis()).std() < 1e-7 * values.std():
+        raise UnfitTrait(f"{label} is fully explained by the covariates")
+    if options.transform == "none":
+        return fit_linear(values, design, options, rank=False)
+    if lost_to_ties(ranked := rank_normal(values)) > NOTABLE_TIES:
+        return fit_tied(ranked, design, options)
+    if not acts_linearly(values, ranked, basis):
+        return fit_linear(ranked, design, options, rank=True)
+    model = fit_linear(values, design, options, rank=True)
+    model.found = ["the covariates fit its own scale better, so only the residuals are ranked", *model.found]
     return model
 
 
@@ -134,13 +167,16 @@ def _case_level(levels: list[object], case: object, label: str) -> object:
     raise InputError(f"{label} has the values {examples(sorted(by_name))}; say which is the case with --case")
 
 
-def _fit_unseparated(cases: np.ndarray, covariates: Covariates, used: np.ndarray, label: str) -> NullModel:
+def _fit_unseparated(
+    cases: np.ndarray, covariates: Covariates, used: np.ndarray, options: ModelOptions, label: str
+) -> NullModel:
     """Samples whose outcome a covariate gives away add nothing to any score, so they can be set aside."""
     used, culprits = used.copy(), list[str]()
     while True:
         design = covariates.design(used.copy())
+        design.require_spare_samples(label)
         try:
-            model = fit_logistic(cases[used], design, label)
+            model = fit_logistic(cases[used], design, options, label)
         except Separation as separation:
             culprits += design.columns_behind(separation.direction)
             used[np.flatnonzero(used)[separation.samples]] = False

@@ -1,49 +1,127 @@
 """The linear null model of a quantitative trait."""
 
-import numpy as np
-import pandas as pd
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
 
-from fst.errors import UnfitTrait
-from fst.null.design import Design, residuals_of
+import numpy as np
+
+from fst.null.classes import ResidualClasses, observed_shapes
+from fst.null.design import Design, residuals_of, whitener_of
+from fst.null.mixed import Working, estimate_tau
 from fst.null.model import NullModel
 from fst.null.roots import DiagonalRoot
 from fst.null.transform import rank_normal
+from fst.null.variance import checked_weights, fit_variances
+from fst.options.model import ModelOptions
 
-_HEAVY_TIES = 0.05  # share of the samples at the commonest value
-_REFIT_LOSS = 0.005  # share of the ranks' variance that the covariates explain, beyond chance
+if TYPE_CHECKING:
+    from fst.null.kinship import Kinship
 
-
-def fit_linear(
-    values: np.ndarray, design: Design, transform: str, ids: pd.Index, label: str = "the trait"
-) -> NullModel:
-    """`values` and `ids` cover the design's samples."""
-    spare, basis = design.spare_samples(label), design.basis()
-    residuals = residuals_of(values, basis)
-    if residuals.std() < 1e-7 * values.std():
-        raise UnfitTrait(f"{label} is fully explained by the covariates")
-    if transform == "rank-normal":
-        residuals = residuals_of(rank_normal(residuals, ids), basis)
-        # Covariates alone order the residuals of tied values. The second fit then takes that order out
-        # again and leaves the ties, so they must be broken in the trait itself.
-        if 1 - residuals.var() > _REFIT_LOSS + 2 * (1 - spare / len(values)) and _is_heavily_tied(values):
-            residuals = residuals_of(rank_normal(residuals_of(rank_normal(values, ids), basis), ids), basis)
-    return _model(design, residuals, spare)
+_NOTABLE_SHAPE = (0.15, 0.3)  # skewness and excess kurtosis
+_SHAPE_CLASSES = 3
 
 
-def refit_linear(plain: NullModel, offset: np.ndarray) -> NullModel:
-    """`offset` predicts the trait after its transform, less the covariates and with variance one."""
-    design, variance = plain.design, plain.residual_variance
-    residuals = residuals_of(plain.residuals * variance - offset * variance**0.5, design.basis())
-    return _model(design, residuals, design.spare_samples("the trait"))
+class LinearModel(NullModel):
+    """Effects are in the trait's units, which after rank-normalising are residual standard deviations."""
+
+    family = "linear"
+    found: Sequence[str] = ()  # lines for the log
+
+    @classmethod
+    def of(
+        cls, design: Design, basis: np.ndarray, errors: np.ndarray, weights: np.ndarray, options: ModelOptions
+    ) -> Self:
+        """By weighted least squares. `weights` may be one for all, and are right up to a factor."""
+        if len(weights) == 1:
+            whitener, residuals = design.mixing / np.sqrt(weights), weights * residuals_of(errors, basis)
+        else:
+            whitener = whitener_of(basis, weights)
+            residuals = weights * (errors - basis @ (whitener @ ((weights * errors) @ basis @ whitener)))
+            whitener = design.mixing @ whitener
+        scale = float(residuals @ residuals / weights.mean()) / (len(basis) - basis.shape[1])
+        root = DiagonalRoot(np.sqrt(weights / scale), design.columns)
+        model = cls(design, options, residuals / scale, weights / scale, root, whitener * scale**0.5)
+        model.residual_variance = model.variance_components["residual"] = scale
+        return model
+
+    @property
+    def transform(self) -> str:
+        return self.options.transform
+
+    def with_offset(self, offset: np.ndarray) -> NullModel:
+        """`offset` predicts the trait after its transform, less the covariates and with variance one."""
+        values = self.residuals / self.weights - offset * self.residual_variance**0.5
+        return fit_linear(values, self.design, self.options, rank=False)
+
+    def with_relatives(self, kinship: "Kinship", label: str) -> NullModel:
+        """The whole covariance is scaled by each person's variance: D(tau K + I)D."""
+        trait, weights = self.residuals / self.weights, self.person_weights * self.residual_variance
+
+        def working(tau: float) -> Working:
+            return Working(self.design, kinship, trait, weights, tau, proportional=True)
+
+        if not (tau := estimate_tau(lambda tau: (fit := working(tau)).slope(fit.scale()))):
+            return self
+        scale = (fit := working(tau)).matching_scale()
+        model = LinearModel(self.design, self.options, fit.residuals / scale, self.weights, *fit.root(scale))
+        model.variance_components = {"genetic": tau * scale, "residual": scale}
+        model.residual_variance = scale * float(1 + tau * kinship.diagonal[self.used].mean())
+        model.classes, model.found = self.classes, self.found
+        model.conditions_by_projection = self.conditions_by_projection
+        return model
+
+    def describe(self, related: bool) -> tuple[list[str], list[str]]:
+        genetic, residual = self.variance_components.values()
+        lines, warnings = [f"{self.n:,} samples, linear model, transform {self.transform}"], list[str]()
+        lines += self.found
+        if self.classes:
+            lines.append("p-values come from the residuals' own distribution, which is not normal")
+        if not related:
+            return [*lines, f"residual variance {residual:.5g}"], warnings
+        if residual < 0.01 * genetic:
+            warnings.append(
+                "next to no residual variance. If one person was sequenced twice, keep one of the samples: "
+                "equal values make the trait look wholly heritable"
+            )
+        heritability = 1 - residual / self.residual_variance
+        return [*lines, f"{self.describe_components()}; heritability {heritability:.3f}"], warnings
 
 
-def _model(design: Design, residuals: np.ndarray, spare: int) -> NullModel:
-    variance = float(residuals @ residuals) / spare
-    root = DiagonalRoot(np.array([variance**-0.5]), design.columns)
-    model = NullModel(design, residuals / variance, root, design.mixing * variance**0.5)
-    model.residual_variance = model.variance_components["residual"] = variance
+def fit_linear(values: np.ndarray, design: Design, options: ModelOptions, *, rank: bool) -> LinearModel:
+    """`values` cover the design's samples. `rank` makes the residuals normal, each on its own scale."""
+    basis = design.basis()
+    errors = residuals_of(values, basis)
+    if options.variance == "constant":
+        return LinearModel.of(design, basis, rank_normal(errors) if rank else errors, np.ones(1), options)
+    variances = fit_variances(errors, design, basis)
+    precisions = variances.ratios.mean() / variances.ratios
+    if rank:
+        errors = rank_normal(errors * np.sqrt(precisions)) / np.sqrt(precisions)
+    weights = checked_weights(errors * precisions, precisions, design, basis)
+    model = LinearModel.of(design, basis, errors * precisions / weights, weights, options)
+    model.found = [variances.describe()]
+    standard = model.residuals / np.sqrt(model.weights)
+    if (members := _classes_by_shape(standard, basis)) is not None:
+        shapes = observed_shapes(standard, members)
+        untilted = np.zeros_like, np.zeros(len(shapes))
+        model.classes = ResidualClasses(members, shapes, model.weights, *untilted, model.weights)
     return model
 
 
-def _is_heavily_tied(values: np.ndarray) -> bool:
-    return bool(np.unique(values, return_counts=True)[1].max() > max(_HEAVY_TIES * len(values), 1))
+def _classes_by_shape(standard: np.ndarray, basis: np.ndarray) -> np.ndarray | None:
+    """By the skewness or the kurtosis that the covariates predict; None if everyone's are near the normal's.
+
+    Ranking makes the residuals normal as a whole, but not within an ancestry or a batch.
+    """
+    squares, count = standard**2, basis.shape[1]
+    hermite = standard * (squares - 3), squares * (squares - 6) + 3
+    strongest, members = count + 4 * np.sqrt(2 * count) + 4, None
+    for terms, variance, notable in zip(hermite, (6, 24), _NOTABLE_SHAPE, strict=True):
+        coefficients = terms @ basis
+        if (evidence := coefficients @ coefficients / variance) > strongest:
+            fitted = basis @ coefficients * (1 - count / evidence)
+            low, high = np.quantile(fitted, [0.01, 0.99])
+            if max(-low, high) > notable:
+                places = (fitted - low) / max(high - low, notable) * _SHAPE_CLASSES
+                strongest, members = evidence, places.clip(0, _SHAPE_CLASSES - 1).astype(np.uint8)
+    return members

@@ -1,20 +1,48 @@
 """The rank-based inverse normal transform."""
 
-import numpy as np
-import pandas as pd
-from scipy.special import ndtri
+from functools import lru_cache
 
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from fst.null.design import residuals_of
+
+_KNOTS = np.linspace(-3, 3, 13)
+_CLEAR_GAIN = 0.03  # in the log likelihood of a sample
 _TIED = 1e-12  # residuals this close, in standard deviations, differ only by rounding
 
 
-def rank_normal(values: np.ndarray, sample_ids: pd.Index) -> np.ndarray:
-    """Ties are broken by a hash of the sample ID: shared ranks would leave the result far from normal."""
-    order = np.argsort(values)
-    rises = np.diff(values[order]) > _TIED * values.std()
-    tied = np.flatnonzero(~(np.append(rises, True) & np.append(True, rises)))
-    groups = np.append(0, np.cumsum(rises))[tied]
-    ids = sample_ids.take(order[tied]).to_numpy()
-    order[tied] = order[tied][np.lexsort((pd.util.hash_array(ids, categorize=False), groups))]
+def rank_normal(values: np.ndarray) -> np.ndarray:
+    """Equal values share the mean of their normal quantiles."""
+    order, quantiles = np.argsort(values), _normal_quantiles(len(values))
+    firsts = np.flatnonzero(np.diff(values[order], prepend=-np.inf) > _TIED * values.std())
+    if len(firsts) < len(values):
+        sizes = np.diff(firsts, append=len(values))
+        quantiles = np.repeat(np.add.reduceat(quantiles, firsts) / sizes, sizes)
     out = np.empty(len(values))
-    out[order] = ndtri((np.arange(len(values)) + 0.5) / len(values))
+    out[order] = quantiles
     return out
+
+
+def lost_to_ties(ranked: np.ndarray) -> float:
+    """The share of a continuous trait's variance that the result of `rank_normal` lacks."""
+    quantiles = _normal_quantiles(len(ranked))
+    return 1 - float(ranked @ ranked / (quantiles @ quantiles))
+
+
+def acts_linearly(values: np.ndarray, ranked: np.ndarray, basis: np.ndarray) -> bool:
+    """Whether the covariates fit the trait clearly better on its own scale, as a baseline measurement does.
+
+    The two normal likelihoods are compared, with the transform's slope taken from a few quantiles.
+    """
+    gain = np.log(residuals_of(ranked, basis).std() / residuals_of(values, basis).std())
+    slopes = np.diff(np.quantile(values, ndtr(_KNOTS))) / np.diff(_KNOTS)
+    if not slopes.all():
+        return False
+    gain += np.average(np.log(slopes), weights=np.diff(ndtr(_KNOTS)))
+    return bool(gain > _CLEAR_GAIN + 2 / np.sqrt(len(values)))
+
+
+@lru_cache(4)
+def _normal_quantiles(count: int) -> np.ndarray:
+    return ndtri((np.arange(count) + 0.5) / count)

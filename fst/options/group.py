@@ -56,6 +56,12 @@ def flag(description: str, default: bool = False) -> Any:
     return _field(default, Spelling(bool, None, description))
 
 
+def like(group: "type[Group]", name: str) -> Any:
+    """The same option as in another group."""
+    other = group.__dataclass_fields__[name]
+    return field(default=other.default, metadata=other.metadata)
+
+
 def _field(default: Any, spelling: Spelling, tidy: Any = None) -> Any:
     return field(default=default, metadata={"spelling": spelling, "tidy": tidy})
 

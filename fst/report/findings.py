@@ -25,6 +25,7 @@ TEST_NAMES = {
     "burden": "Burden",
 }
 _WEIGHTED, _UNWEIGHTED = list(TEST_NAMES)[:4], list(TEST_NAMES)[4:]
+_DEEPEST = 300
 _PAIR, _COMBINED = KEYS[:2], "cauchy"
 _COLUMNS = [
     *("chrom", "start", "end", "n", "n_variants", "mac", "beta", "se", "best_score", "note"),
@@ -67,8 +68,9 @@ class Findings:
         if not tests:
             raise InputError("the results have no mlog10p column; give those of `fst test` or `fst meta`")
         rows = rows.reindex(columns=list(dict.fromkeys([*rows, *_COLUMNS])))
-        headline = min(tests, key=lambda test: _distance(rows.p, rows[f"mlog10p_{test}"]))
-        rows["mlog10p"] = rows[f"mlog10p_{headline}"]
+        logged = re.findall(r"The column p is (\w+)", run.log)
+        headline = min(tests, key=lambda t: (t not in logged, _distance(rows.p, rows[f"mlog10p_{t}"])))
+        rows["mlog10p"] = _of_p(rows, headline)
         rows, marked = _with_known(rows, known)
         sides = [
             next((test for test in [headline, *tests] if test in side), "")
@@ -122,8 +124,14 @@ def _one_row_each(run: RunTables) -> pd.DataFrame:
 
 
 def _distance(p: pd.Series, mlog10p: pd.Series) -> float:
-    deepest = 300  # p itself ends at 1e-308
-    return round(float((np.log10(p.clip(lower=10.0**-deepest)) + mlog10p.clip(upper=deepest)).abs().sum()), 6)
+    """Only small p-values are a test's own, so those decide."""
+    gaps = (np.log10(p.clip(lower=10.0**-_DEEPEST)) + mlog10p.clip(upper=_DEEPEST)).abs()
+    return round(float(gaps[p < 0.01].sum()), 6)
+
+
+def _of_p(rows: pd.DataFrame, headline: str) -> pd.Series:
+    """-log10 of the column p, which itself ends at 1e-308."""
+    return rows[f"mlog10p_{headline}"].where(rows.p < 0.01, -np.log10(rows.p.clip(lower=0.01)))
 
 
 def _with_known(rows: pd.DataFrame, known: pd.DataFrame | None) -> tuple[pd.DataFrame, pd.DataFrame | None]:
@@ -144,7 +152,7 @@ def _detailed(run: RunTables, hits: pd.DataFrame, headline: str) -> list[Hit]:
     masks, best = hits.iloc[:0], hits
     if (hits["mask"] == _COMBINED).any():
         found = run.rows_of("table", hits[_PAIR], _COLUMNS).reindex(columns=hits.columns)
-        found["mlog10p"] = found[f"mlog10p_{headline}"]
+        found["mlog10p"] = _of_p(found, headline)
         masks = found[found["mask"] != _COMBINED]
         ranked = pd.concat([masks.sort_values("mlog10p", ascending=False, kind="stable"), hits])
         best = hits[_PAIR].merge(ranked.drop_duplicates(_PAIR))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fst.cohort.phenotypes import Phenotypes, SampleTable
 from fst.errors import InputError, examples
 from fst.io.genotypes import Genotypes, open_genotypes
-from fst.io.phenotypes import Phenotypes, SampleTable
 from fst.io.samples import UNKNOWN, Samples, read_sample_list
 from fst.io.variants import Wanted
 from fst.options.cohort import CohortOptions

@@ -1,12 +1,13 @@
 """A cohort's genotypes as evidence: each set is read once, for all traits."""
 
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
 from fst.association.stats import ScoreStats
 from fst.carriers import Carriers
+from fst.errors import UnfitTrait
 from fst.io.genotypes import Reader
 from fst.null.counts import AlleleCounts
 from fst.null.model import NullModel
@@ -16,9 +17,6 @@ from fst.scanning.evidence import Block, Evidence, Tally, TraitLabel
 from fst.scanning.plan import VariantSet
 from fst.scanning.quality import quality_failures
 from fst.scanning.traits import Trait
-
-FIRTH_BELOW = 0.01
-_FIRTH_COLUMNS = ["beta_firth", "firth_low", "firth_high"]
 
 
 @dataclass(frozen=True)
@@ -31,13 +29,13 @@ class CohortEvidence:
 
     @classmethod
     def of(cls, model: NullModel, carriers: Carriers, options: CohortOptions) -> "CohortEvidence":
-        counts = model.count(carriers)
+        counts, among_cases = model.count(carriers), model.count_in_cases(carriers)
         tally = Tally(
             counts.mac,
             counts.maf,
             counts.called,
             carriers.counts_alt != counts.flipped,
-            model.case_mac(carriers, counts) if model.family == "logistic" else None,
+            among_cases.minor_copies(counts.flipped) if among_cases else None,
             quality_failures(counts, model.n, options),
         )
         return cls(model, carriers, counts, tally, options)
@@ -55,10 +53,13 @@ class CohortEvidence:
         return CohortEvidence.of(self.model, carriers, self.options)
 
     def describe(self, used: np.ndarray, weights: np.ndarray, p: float) -> tuple[Block, None]:
-        if self.model.family != "logistic" or not p < FIRTH_BELOW:
-            return {}, None
-        firth = self.model.firth_carriers(self.carriers, self.counts, used, weights)
-        return dict(zip(_FIRTH_COLUMNS, astuple(firth), strict=True)), None
+        return self.model.details(self.carriers, self.counts, used, weights, p), None
+
+    def variant_effects(self, stats: ScoreStats, origin: np.ndarray) -> np.ndarray:
+        return stats.variant_effects()
+
+    def missingness_follows_trait(self, used: np.ndarray) -> bool:
+        return self.model.missingness_follows_trait(self.carriers, self.counts, used)
 
     def left_out(self) -> None:
         return None
@@ -73,7 +74,7 @@ class CohortSource:
     @property
     def labels(self) -> list[TraitLabel]:
         return [
-            TraitLabel(t.name, t.model.n, t.model.family == "logistic")
+            TraitLabel(t.name, t.model.n, t.model.cases is not None)
             if t.model
             else TraitLabel(t.name, 0, False, t.problem)
             for t in self.traits
@@ -81,10 +82,13 @@ class CohortSource:
 
     @property
     def columns(self) -> list[str]:
-        return _FIRTH_COLUMNS if any(label.binary for label in self.labels) else []
+        return list(dict.fromkeys(name for t in self.traits if t.model for name in t.model.columns))
 
-    def read(self, variant_set: VariantSet, variants: np.ndarray) -> Iterator[CohortEvidence]:
+    def read(self, variant_set: VariantSet, variants: np.ndarray) -> Iterator[CohortEvidence | str]:
         carriers = self.reader.read(variants)
         for trait in self.traits:
             if trait.model:
-                yield CohortEvidence.of(trait.model_on(variant_set.chrom), carriers, self.options)
+                try:
+                    yield CohortEvidence.of(trait.model_on(variant_set.chrom), carriers, self.options)
+                except UnfitTrait as problem:
+                    yield str(problem)

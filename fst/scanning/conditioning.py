@@ -9,6 +9,7 @@ from fst.errors import InputError, examples
 from fst.io.genotypes import Genotypes
 from fst.io.table import Table
 from fst.io.variants import Catalog, match_names
+from fst.options.model import ModelOptions
 from fst.options.testing import MOST_CONDITIONING, ConditionOptions
 from fst.scanning.cohort import Cohort
 from fst.scanning.record import Record
@@ -30,6 +31,10 @@ def conditioning_names(options: ConditionOptions) -> pd.Series:
             f"{len(set(names)):,} variants to condition on are past the limit of {MOST_CONDITIONING}"
         )
     return pd.Series(names, dtype="str")
+
+
+def lacking_names(names: pd.Series, catalog: Catalog) -> pd.Series:
+    return names.drop(names.index[match_names(names, catalog.variants)[0]]) if len(names) else names
 
 
 def find_conditioning(names: pd.Series, catalog: Catalog, record: Record) -> pd.Series:
@@ -59,16 +64,32 @@ def find_conditioning(names: pd.Series, catalog: Catalog, record: Record) -> pd.
     return named
 
 
-def with_conditioning(cohort: Cohort, named: pd.Series, genotypes: Genotypes) -> Cohort:
-    """Each variant becomes a covariate, with its missing calls set to the mean."""
+def with_conditioning(
+    cohort: Cohort, named: pd.Series, genotypes: Genotypes, options: ModelOptions, record: Record
+) -> Cohort:
+    """Each variant becomes a covariate. An imputed call would leave part of its effect for its neighbours to
+    show, so samples without a call are left out, unless the mean is asked for."""
     if not len(named):
         return cohort
-    carriers, columns = genotypes.reader.read(named.index.to_numpy()), {}
-    for name, start, stop in zip(named, carriers.starts, carriers.starts[1:], strict=False):
-        copies = np.zeros(len(cohort.usable))
-        copies[carriers.samples[start:stop]] = carriers.copies[start:stop]
+    carriers, columns, usable = genotypes.reader.read(named.index.to_numpy()), {}, cohort.usable.copy()
+    for j, (name, ploidy) in enumerate(zip(named, carriers.ploidies, strict=True)):
+        samples, calls, _ = carriers.variant(j)
+        copies = np.zeros(len(usable))
+        copies[samples] = calls
         if not (called := cohort.usable & (copies >= 0)).any():
             raise InputError(f"cannot condition on {name!r}: no sample has a call")
         columns[f"variant {name}"] = np.where(copies < 0, copies[called].mean(), copies)
+        if options.impute != "mean":
+            usable &= called if ploidy is None else called | (ploidy == 0)
+    if not usable.any():
+        raise InputError(
+            "no sample has a call of every conditioning variant; name fewer, or give --impute mean"
+        )
+    lost = cohort.usable & ~usable
+    record.drop("sample", cohort.people.names[lost], "missing_conditioning_call")
+    if 10 * np.count_nonzero(lost) > np.count_nonzero(cohort.usable):
+        record.warn(
+            f"{np.count_nonzero(lost):,} samples lack a call of a conditioning variant, and are left out."
+        )
     added = pd.DataFrame(columns, index=cohort.covariates.index)
-    return replace(cohort, covariates=pd.concat([cohort.covariates, added], axis=1))
+    return replace(cohort, covariates=pd.concat([cohort.covariates, added], axis=1), usable=usable)

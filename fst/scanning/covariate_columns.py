@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fst.cohort.phenotypes import SampleTable
 from fst.errors import InputError, examples
 from fst.io.layout import plain_name
-from fst.io.phenotypes import SampleTable
 from fst.io.table import Table
 from fst.scanning.record import Record
 

@@ -22,6 +22,7 @@ class Tally:
     minor_is_alt: np.ndarray
     case_mac: np.ndarray | None
     failures: dict[str, np.ndarray]  # for each reason, the variants that it rules out
+    least_maf: np.ndarray | None = None  # for the limits, where studies that lack a site may have looked
 
 
 class Evidence(Protocol):
@@ -40,7 +41,12 @@ class Evidence(Protocol):
         """The variants `kept`, and then one marker for all those in `merged`."""
 
     def describe(self, used: np.ndarray, weights: np.ndarray, p: float) -> tuple[Block, Block | None]:
-        """More columns for the row of results, and rows for the table of studies."""
+        """More or better columns for the row of results, and rows for the table of studies."""
+
+    def variant_effects(self, stats: ScoreStats, origin: np.ndarray) -> np.ndarray:
+        """Rows of effects and of standard errors, for what `scored` gave once."""
+
+    def missingness_follows_trait(self, used: np.ndarray) -> bool: ...
 
     def left_out(self) -> Block | None:
         """Variants that only some studies contribute to: their `place`, `study` and `reason`."""
@@ -50,7 +56,7 @@ class Evidence(Protocol):
 class TraitLabel:
     name: str
     n: int
-    binary: bool
+    has_cases: bool
     problem: str = ""  # why it cannot be tested
 
 
@@ -64,5 +70,5 @@ class SetSource(Protocol):
     def columns(self) -> list[str]:
         """Those that `Evidence.describe` adds."""
 
-    def read(self, variant_set: VariantSet, variants: np.ndarray) -> Iterator[Evidence]:
-        """For each trait without a problem. `variants` are rows of the catalog."""
+    def read(self, variant_set: VariantSet, variants: np.ndarray) -> Iterator[Evidence | str]:
+        """For each trait without a problem, or why it has none here. `variants` are rows of the catalog."""

@@ -22,7 +22,7 @@ def variant_rows(
         np.sqrt(stats.covariance.diagonal()),
         selection.weights[origin],
     )
-    z = stats.u / sd
+    z, (beta, se) = stats.u / sd, selection.evidence.variant_effects(stats, origin)
     weighted = weights * stats.u
     if (scores := selection.given.scores) and result.best_score in scores.columns:
         weighted *= usable_scores(scores.values[origin, scores.columns.index(result.best_score), None])[:, 0]
@@ -34,9 +34,9 @@ def variant_rows(
         "mac": tally.mac[origin],
         "mac_cases": np.full(len(z), math.nan) if tally.case_mac is None else tally.case_mac[origin],
         "weight": weights,
-        "beta": z / sd,
-        "se": 1 / sd,
-        "mlog10p": np.abs(Variants.of(z, stats.covariance, stats.laws).log_p) / math.log(10),
+        "beta": beta,
+        "se": se,
+        "mlog10p": np.abs(Variants.of(z, stats.covariance, stats.distributions).log_p) / math.log(10),
         "share": weighted**2 / (weighted @ weighted or 1),
     }
     if retest:

@@ -14,7 +14,7 @@ from fst.options.cohort import CohortOptions
 from fst.options.sets import ScoreOptions, SetOptions
 from fst.options.testing import ConditionOptions
 from fst.scanning.cohort import Cohort, read_cohort
-from fst.scanning.conditioning import conditioning_names, find_conditioning
+from fst.scanning.conditioning import conditioning_names, find_conditioning, lacking_names
 from fst.scanning.plan import Plan, plan_sets
 from fst.scanning.record import Record
 from fst.scanning.set_scores import SetScores, attach_scores, open_scores
@@ -27,6 +27,7 @@ class Inputs:
     plan: Plan
     scores: SetScores | None
     conditioning: pd.Series  # names, by row of the variant table
+    lacking: list[str]  # the conditioning variants that the genotypes lack, where that is allowed
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Sources:
     def paths(self) -> list[Path]:
         return [path for group in vars(self).values() for path in group.paths()]
 
-    def read(self, record: Record, threads: int | None = None) -> Inputs:
+    def read(self, record: Record, threads: int | None = None, *, may_lack: bool = False) -> Inputs:
         with ThreadPoolExecutor(1) as background:
             score_tables = background.submit(open_scores, self.scores)
             listing, given = read_sets(self.sets), conditioning_names(self.condition)
@@ -64,4 +65,6 @@ class Sources:
                 else None
             )
         pyarrow.default_memory_pool().release_unused()
-        return Inputs(genotypes, cohort, plan, scores, find_conditioning(given, genotypes, record))
+        lacking = lacking_names(given, genotypes).unique().tolist() if may_lack else []
+        named = find_conditioning(given[~given.isin(lacking)], genotypes, record)
+        return Inputs(genotypes, cohort, plan, scores, named, lacking)

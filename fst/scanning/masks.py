@@ -18,7 +18,7 @@ def mask_names(plan: Plan, limits: dict[str, float]) -> list[str]:
 
 def mask_members(plan: Plan, members: slice, tally: Tally, limits: dict[str, float]) -> np.ndarray:
     """Masks x variants, before the checks that hold for every mask."""
-    maf = tally.maf
+    maf = tally.maf if tally.least_maf is None else tally.least_maf
     if plan.frequencies is not None:
         maf = np.where(np.isnan(plan.frequencies[members]), maf, plan.frequencies[members])
     rare = np.array(

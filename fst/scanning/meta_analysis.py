@@ -12,8 +12,11 @@ from threadpoolctl import threadpool_limits
 
 from fst.cohort.sets import read_sets
 from fst.errors import InputError
+from fst.io.study import Study
 from fst.io.variants import Catalog, site_numbers
+from fst.meta.absence import absent_sites, describe_absent
 from fst.meta.alignment import Alignment, align, leave_out_odd_frequencies
+from fst.meta.builds import check_builds
 from fst.meta.consortium import open_studies, shared_traits, study_names
 from fst.meta.identity import first_files, refuse_repeated_studies
 from fst.options.group import Source, refuse_unknown
@@ -24,7 +27,7 @@ from fst.options.testing import ConditionOptions, TestingOptions
 from fst.options.work import WorkOptions
 from fst.report.automatic import AutomaticReport
 from fst.scanning.conditioning import conditioning_names, find_conditioning
-from fst.scanning.meta_conditioning import conditional_fits
+from fst.scanning.meta_conditioning import conditional_fits, settle_lacking
 from fst.scanning.meta_source import MetaSource
 from fst.scanning.plan import Plan, plan_sets
 from fst.scanning.record import Record
@@ -76,6 +79,7 @@ def meta_analyze(
         listing, given = read_sets(set_options), conditioning_names(condition)
         wanted = listing.wanted()
         alignment = align(opened, pd.concat([wanted.names, given]) if wanted else given)
+        check_builds(alignment, names.tolist(), record.warn)
         refuse_repeated_studies(opened, traits, alignment.links)
         variants = alignment.variants
         catalog = Catalog("the studies" if len(opened) > 1 else str(opened[0].paths[0]), variants)
@@ -84,6 +88,8 @@ def meta_analyze(
         conditioning = named.index.to_numpy(int)
         alignment.settle_rivals(np.append(plan.variants, conditioning))
         leave_out_odd_frequencies(alignment, conditioning)
+        absent = _absent(opened, names, meta, record)
+        settle_lacking(opened, absent, alignment, named, record)
         _record_alignment(alignment, plan, names, record)
         scores = (
             attach_scores(score_tables.result(), score_options, plan, catalog, record, run.threads)
@@ -98,6 +104,8 @@ def meta_analyze(
             traits,
             [first_files(trait, alignment.links) for trait in traits],
             alignment.links,
+            absent,
+            alignment.left_out(),
             variants,
             site_numbers(chroms, variants.pos.to_numpy()),
             groups,
@@ -116,6 +124,17 @@ def _groups(options: MetaOptions, count: int) -> np.ndarray | None:
     if len(options.groups) != count:
         raise InputError(f"--groups needs one label per file: {count}, not {len(options.groups)}")
     return np.unique([label.casefold() for label in options.groups], return_inverse=True)[1]
+
+
+def _absent(studies: Sequence[Study], names: np.ndarray, options: MetaOptions, record: Record) -> list[str]:
+    if len(options.absent) not in (0, 1, len(studies)):
+        raise InputError(f"--absent needs one word, or one for each of the {len(studies)} files")
+    absent = []
+    for k, (name, study) in enumerate(zip(names, studies, strict=True)):
+        given = options.absent[k % len(options.absent)] if options.absent else study.origin.absent
+        absent.append(given or absent_sites(study.minor_copies()))
+        record.info(f"Study {name}: {describe_absent(absent[k], bool(given))}.")
+    return absent
 
 
 def _record_alignment(alignment: Alignment, plan: Plan, names: np.ndarray, record: Record) -> None:
@@ -145,5 +164,5 @@ def _describe_traits(source: MetaSource, record: Record) -> None:
     for trait, firsts in zip(source.traits, source.first_files, strict=True):
         studies = [trait.members[k][1] for k in set(firsts.values())]
         n, cases = np.sum([(study.n, study.cases) for study in studies], axis=0)
-        kind = f"{cases:,} cases and {n - cases:,} controls" if trait.binary else f"{n:,} samples"
+        kind = f"{cases:,} cases and {n - cases:,} controls" if trait.has_cases else f"{n:,} samples"
         record.info(f"Trait {trait.name}: {kind}; studies: {len(studies):,}.")

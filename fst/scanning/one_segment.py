@@ -1,18 +1,45 @@
 """Summarising one segment of variants for every trait."""
 
-import io
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fst.association.factored import FactoredCovariance
-from fst.io.summary import PAIR, ROW, TraitSegment
+from fst.carriers import Carriers, Cells
+from fst.errors import UnfitTrait
+from fst.io.study import FIGURES, Part
+from fst.io.summary import SEGMENT_TYPES, TraitSegment
 from fst.meta.segments import Segment
-from fst.meta.thinning import sparse_rows
+from fst.meta.summarizing import summarised
 from fst.null.counts import count_alleles
-from fst.scanning.cohort_source import CohortEvidence, CohortSource
+from fst.scanning.cohort_source import CohortSource
+from fst.scanning.quality import quality_failures
+from fst.scanning.traits import Trait
+
+
+class Summarised(NamedTuple):
+    alt_frequencies: np.ndarray
+    copies: np.ndarray  # of the minor allele among all genotyped samples: 0, 1, or 2 for anything else
+    follows_trait: np.ndarray  # for each trait, whether the missing calls do
+    traits: list[TraitSegment]
+
+    def packed(self) -> bytes:
+        """The number of arrays, their sizes, and their bytes."""
+        arrays = [*self[:3], *(array for trait in self.traits for array in trait)]
+        sizes = np.array([len(arrays), *(array.nbytes for array in arrays)], np.int64)
+        return b"".join(array.tobytes() for array in (sizes, *arrays))
+
+    @classmethod
+    def unpacked(cls, outcome: bytes) -> "Summarised":
+        count = int(np.frombuffer(outcome, np.int64, 1)[0])
+        ends = np.cumsum(np.frombuffer(outcome, np.int64, count, 8))
+        pieces = iter(np.split(np.frombuffer(outcome, np.uint8, offset=8 * (count + 1)), ends[:-1]))
+        frequencies, copies, follows = (next(pieces).view(dtype) for dtype in (float, np.uint8, bool))
+        traits = [TraitSegment(*(next(pieces).view(dtype) for dtype in SEGMENT_TYPES)) for _ in follows]
+        traits = [trait._replace(low_rank=trait.low_rank.reshape(len(copies), -1)) for trait in traits]
+        return cls(frequencies, copies, follows, traits)
 
 
 @dataclass(frozen=True)
@@ -25,82 +52,38 @@ class SegmentSummarizer:
     secret: int
 
     def __call__(self, segment: Segment) -> bytes:
-        rows, first = (
-            np.concatenate([segment.partners, np.arange(segment.start, segment.stop)]),
-            len(segment.partners),
-        )
-        carriers, chrom = (
-            self.source.reader.read(self.variants[rows]),
-            ",".join(self.chroms.array.take(rows).unique()),
-        )
+        rows = np.concatenate([segment.partners, np.arange(segment.start, segment.stop)])
+        first, carriers = len(segment.partners), self.source.reader.read(self.variants[rows])
         counts = count_alleles(carriers, self.usable.astype(np.int32) - 1, int(np.count_nonzero(self.usable)))
-        frequencies = counts.minor_copies(~carriers.counts_alt) / np.where(
-            counts.alleles > 0, counts.alleles, np.nan
+        alleles = np.where(counts.alleles > 0, counts.alleles, np.nan)
+        frequencies = counts.minor_copies(~carriers.counts_alt) / alleles
+        parts, follows = zip(
+            *(self._part(trait, carriers, rows, first) for trait in self.source.traits), strict=True
         )
-        arrays = [frequencies[first:]]
-        for trait in self.source.traits:
-            evidence = CohortEvidence.of(trait.model_on(chrom), carriers, self.source.options)
-            arrays += self._summary(evidence, rows, first)
-        return _pack(arrays)
+        segments = [TraitSegment.of(part, rows, first) for part in parts]
+        mac = count_alleles(carriers, np.zeros(len(self.usable), np.int32), len(self.usable)).mac[first:]
+        copies = np.select([mac == 0, mac == 1], [0, 1], 2).astype(np.uint8)
+        return Summarised(frequencies[first:], copies, np.array(follows), segments).packed()
 
-    def _summary(self, evidence: CohortEvidence, rows: np.ndarray, first: int) -> TraitSegment:
-        model, tally, table = evidence.model, evidence.tally, np.zeros(len(rows), ROW)
-        for reason, failed in reversed(tally.failures.items()):
-            table["failure"][failed] = reason
-        table["mac"], table["alleles"], table["called"] = tally.mac, evidence.counts.alleles, tally.called
-        table["minor_is_alt"] = tally.minor_is_alt
-        kept = np.flatnonzero(((table["failure"] == b"") | (rows < self.conditioning)) & (tally.mac > 0))
-        stats = model.score_carriers(evidence.carriers, evidence.counts, kept, factored=True)
-        table["u"][kept] = stats.u
-        if stats.laws:
-            among_cases, cases = np.full(len(model.used), -1, np.int32), int(np.count_nonzero(model.cases))
-            among_cases[model.used] = model.cases.astype(np.int32) - 1
-            table["case_mac"], table["case_alleles"] = (
-                tally.case_mac,
-                count_alleles(evidence.carriers, among_cases, cases).alleles,
-            )
-            table["carriers"][kept], table["risks"][kept] = (
-                stats.laws.counts,
-                stats.laws.risks * (stats.laws.counts > 0),
-            )
-
-        assert isinstance(stats.cov, FactoredCovariance)
-        own, exact = int(kept.searchsorted(first)), int(rows[kept].searchsorted(self.conditioning))
-        loadings, lengths, columns, values = sparse_rows(stats.cov, tally.called[kept] / model.n, own, exact)
-        table["pairs"][kept[own:]] = lengths
-        pairs = np.empty(len(values), PAIR)
-        pairs["back"], pairs["value"] = rows[kept[own:]].repeat(lengths) - rows[kept][columns], values
-        low_rank = np.zeros((len(rows), loadings.shape[1]), np.float32)
-        low_rank[kept] = loadings @ _rotation(self.secret, loadings.shape[1])
-        return TraitSegment(table[first:], low_rank[first:], pairs)
+    def _part(self, trait: Trait, carriers: Carriers, rows: np.ndarray, first: int) -> tuple[Part, bool]:
+        """And whether the missing calls follow the trait."""
+        assert trait.model
+        width = trait.model.design.mixing.shape[1]
+        try:
+            model = trait.model_on(",".join(self.chroms.array.take(rows).unique()))
+        except UnfitTrait:
+            figures, none = np.zeros(len(rows), FIGURES), np.empty(0, int)
+            figures["failure"] = "trait_not_fitted"
+            return Part(figures, np.zeros((len(rows), width)), none, none, none, Cells.none(len(rows))), False
+        counts = model.count(carriers)
+        failures = quality_failures(counts, model.n, self.source.options)
+        part = summarised(model, carriers, counts, failures, int(rows.searchsorted(self.conditioning)), first)
+        passed = first + np.flatnonzero(part.figures["failure"][first:] == b"")
+        rotated = part._replace(low_rank=part.low_rank @ _rotation(self.secret, width))
+        return rotated, model.missingness_follows_trait(carriers, counts, passed)
 
 
 @cache
 def _rotation(secret: int, size: int) -> np.ndarray:
     """Without it, a singleton's loadings would be its carrier's covariates, one per column."""
     return np.linalg.qr(np.random.default_rng(secret).normal(size=(size, size))).Q
-
-
-def _pack(arrays: list[np.ndarray]) -> bytes:
-    """Their sizes, then their bytes."""
-    out = io.BytesIO()
-    out.write(np.array([len(arrays), *(array.size for array in arrays)], np.int64).data)
-    for array in arrays:
-        out.write(array.tobytes())
-    return out.getvalue()
-
-
-def unpack(outcome: bytes) -> tuple[np.ndarray, list[TraitSegment]]:
-    """A segment's ALT frequencies, and its share of each trait."""
-    count = int(np.frombuffer(outcome, np.int64, 1)[0])
-    arrays, offset = [], 8 * (count + 1)
-    for k, size in enumerate(np.frombuffer(outcome, np.int64, count, 8).tolist()):
-        arrays.append(
-            np.frombuffer(outcome, (PAIR, ROW, np.float32)[k % 3] if k else np.float64, size, offset)
-        )
-        offset += arrays[-1].nbytes
-    frequencies = arrays.pop(0)
-    by_trait = zip(arrays[::3], arrays[1::3], arrays[2::3], strict=True)
-    return frequencies, [
-        TraitSegment(rows, flat.reshape(len(rows), -1), pairs) for rows, flat, pairs in by_trait
-    ]

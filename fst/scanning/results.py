@@ -3,16 +3,17 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from fst.association.set_tests import SCORE_WEIGHTED
+from fst.errors import examples
 from fst.io.output import as_tsv
-from fst.scanning.evidence import Block
-from fst.scanning.one_set import SetTester, Tables
+from fst.scanning.evidence import Block, SetSource
+from fst.scanning.one_set import FOLLOWS_TRAIT, SetJob, SetTester, Tables
 from fst.scanning.record import Record
 from fst.scanning.selection import MARKER
 from fst.tails.quadform import SMALLEST_P
@@ -51,9 +52,10 @@ def headline_test(tests: Sequence[str], has_scores: bool) -> str:
 
 
 def gather(
-    outcomes: Iterable[bytes], tester: SetTester, variants: pd.DataFrame, record: Record
+    outcomes: Iterable[bytes], job: SetJob, variants: pd.DataFrame, record: Record
 ) -> dict[str, pd.DataFrame]:
     """The tables that the sets' outcomes make. What they dropped goes to the record."""
+    tester = job.tester
     blocks: Tables = defaultdict(list)
     for outcome in outcomes:
         for name, more in json.loads(outcome).items():
@@ -62,12 +64,29 @@ def gather(
             _record_dropped(blocks.pop("dropped"), tester, record)
     _record_dropped(blocks["dropped"], tester, record)
     by_score = _frame(blocks["hit_scores"], [*_KEYS, "score", "mlog10p_skat", "mlog10p_burden"])
+    flipped = [member for block in blocks["rare_references"] for member in block["member"]]
+    report_rare_references(len(np.unique(tester.plan.variants[flipped])), record)
+    table = _results_table(blocks["results"], job.source, tester)
+    for trait, sets in table[table.note.str.contains(FOLLOWS_TRAIT)].groupby("trait", sort=False).set:
+        warn_of_missingness(str(trait), sets.unique(), record)
     return {
-        "table": _results_table(blocks["results"], tester),
+        "table": table,
         "hit_variants": _hit_variants(blocks["hit_variants"], tester, variants),
         "hit_scores": _with_p(by_score),
         "studies": _frame(blocks["studies"], [*_KEYS, "study", "n", "mac", "beta", "se"]),
     }
+
+
+def report_rare_references(count: int, record: Record) -> None:
+    if count:
+        record.info(f"At {count:,} variants REF is the rare allele, and is the one that is counted.")
+
+
+def warn_of_missingness(trait: str, sets: Collection[str], record: Record) -> None:
+    record.warn(
+        f"Trait {trait}: {FOLLOWS_TRAIT} in {len(sets):,} sets ({examples(sets)}). Was part of the sample "
+        "genotyped differently? If carriers are also more often uncalled, no imputation can mend that."
+    )
 
 
 def _frame(blocks: Sequence[Block], names: Sequence[str]) -> pd.DataFrame:
@@ -96,12 +115,24 @@ def _with_p(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def _results_table(rows: Sequence[Block], tester: SetTester) -> pd.DataFrame:
-    binary = ["mac_cases", "mac_controls"] if any(label.binary for label in tester.source.labels) else []
-    logs, more = [f"mlog10p_{test}" for test in tester.tests], [*binary, *tester.source.columns]
-    names = [*_KEYS, "status", "n", "n_variants", "mac", "beta", "se", *logs, "best_score", *more, "note"]
-    table = _with_p(pd.DataFrame(rows, columns=names))
-    table.insert(table.columns.get_loc("se") + 1, "p", table[f"p_{tester.headline}"])
+def _results_table(rows: Sequence[Block], source: SetSource, tester: SetTester) -> pd.DataFrame:
+    binary = ["mac_cases", "mac_controls"] if any(label.has_cases for label in source.labels) else []
+    logs, more = [f"mlog10p_{test}" for test in tester.tests], [*binary, *source.columns]
+    names = [
+        *_KEYS,
+        "status",
+        "n",
+        "n_variants",
+        "mac",
+        "beta",
+        "se",
+        "mlog10p",
+        *logs,
+        "best_score",
+        *more,
+        "note",
+    ]
+    table = _with_p(pd.DataFrame(rows, columns=names)).drop(columns="mlog10p")
     by_name = {variant_set.name: variant_set for variant_set in tester.plan.sets}
     for place, name in enumerate(("chrom", "start", "end"), len(_KEYS)):
         table.insert(place, name, pd.Series([getattr(by_name[key], name) for key in table.set], dtype=object))

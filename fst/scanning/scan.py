@@ -51,7 +51,7 @@ def scan(
     run.reads(model_files(model))
     with threadpool_limits(1, "blas"):
         inputs = sources.read(run.record, run.threads)
-        cohort = with_conditioning(inputs.cohort, inputs.conditioning, inputs.genotypes)
+        cohort = with_conditioning(inputs.cohort, inputs.conditioning, inputs.genotypes, model, run.record)
         source = CohortSource(
             inputs.genotypes.reader,
             fit_traits(cohort, model, run.record, threads=run.threads),

@@ -8,7 +8,7 @@ from fst.io.output import write_together
 from fst.options.testing import TestingOptions
 from fst.report.automatic import AutomaticReport
 from fst.scanning.evidence import SetSource
-from fst.scanning.one_set import SetTester
+from fst.scanning.one_set import SetJob, SetTester
 from fst.scanning.plan import Plan
 from fst.scanning.results import Results, gather, headline_test, table_text
 from fst.scanning.run import Run
@@ -37,14 +37,19 @@ def run_sets(
 ) -> Results:
     tests, record = checked_tests(options, bool(scores)), run.record
     headline = headline_test(tests, bool(scores))
-    tester = SetTester(source, plan, scores, options, tests, headline)
+    job = SetJob(source, SetTester(plan, scores, options, tests, headline))
     sizes = [variant_set.members.stop - variant_set.members.start for variant_set in plan.sets]
-    with run.done(tester, plan.sets, sizes, "Testing sets", state) as (_, outcomes):
-        tables = gather(outcomes, tester, variants, record)
+    with run.done(job, plan.sets, sizes, "Testing sets", state) as (_, outcomes):
+        tables = gather(outcomes, job, variants, record)
         tables["dropped"] = record.report_dropped(warn=not run.outputs)
         statuses = tables["table"].status.value_counts()
         tell = record.warn if "failed" in statuses or "ok" not in statuses else record.info
         tell(f"Results: {', '.join(f'{count:,} {status}' for status, count in statuses.items())}.")
+        if "ok" not in statuses and (tables["dropped"].reason == "maf_above_limit").any():
+            limit = max(options.limits().values())
+            record.warn(
+                f"Nothing was tested: the sets' variants are above --max-maf {limit:g}. Raise that limit."
+            )
         log = run.log(f"The column p is {headline}. ")
         texts = {
             path: log if suffix == ".log" else table_text(tables[suffix[1:-4] or "table"], headline)

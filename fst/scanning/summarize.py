@@ -1,5 +1,6 @@
 """`summarize`: from a cohort's files to the summary that a meta-analysis reads."""
 
+from collections import defaultdict
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -10,10 +11,12 @@ from threadpoolctl import threadpool_limits
 
 from fst.errors import InputError, examples
 from fst.io.output import drafts, write_together
-from fst.io.study import StudyTrait
+from fst.io.study import Origin, StudyTrait
 from fst.io.summary import CHUNK_KIND, KIND, write_summary
 from fst.io.variants import variant_keys
+from fst.meta.absence import absent_sites, describe_absent
 from fst.meta.segments import Segment, cut_segments
+from fst.meta.summarizing import described
 from fst.options.group import Names, Source, refuse_unknown
 from fst.options.meta import SummaryOptions
 from fst.options.model import ModelOptions
@@ -22,9 +25,9 @@ from fst.scanning.cohort_source import CohortSource
 from fst.scanning.conditioning import with_conditioning
 from fst.scanning.fingerprint import phenotypes_digest
 from fst.scanning.inputs import Inputs, Sources
-from fst.scanning.one_segment import SegmentSummarizer, unpack
+from fst.scanning.one_segment import SegmentSummarizer, Summarised
 from fst.scanning.record import Record
-from fst.scanning.results import table_text
+from fst.scanning.results import report_rare_references, table_text, warn_of_missingness
 from fst.scanning.run import Run
 from fst.scanning.traits import Trait, fit_traits, model_files
 
@@ -57,8 +60,13 @@ def summarize(
     run = Run(command, [*vars(sources).values(), model, summary], work, out, SUFFIXES, progress)
     run.reads(model_files(model))
     with threadpool_limits(1, "blas"):
-        inputs = sources.read(run.record, run.threads)
-        traits, described = _fits(inputs, model, run)
+        inputs = sources.read(run.record, run.threads, may_lack=True)
+        if inputs.lacking:
+            run.record.warn(
+                f"Cannot condition on {examples(inputs.lacking)}: not in {inputs.genotypes.label}. "
+                "The summary says so, for the meta-analysis."
+            )
+        traits, fits = _fits(inputs, model, run)
         source = CohortSource(inputs.genotypes.reader, traits, sources.cohort)
         order, segments = _segments(inputs, model, summary)
         variants = inputs.genotypes.variants.iloc[order].reset_index(drop=True)
@@ -73,16 +81,31 @@ def summarize(
             write_summary(summary_draft, CHUNK_KIND if work.chunk else KIND) as writer,
         ):
             segments = segments[share.start : share.stop]
-            writer.describe(described)
+            writer.describe(fits, Origin(summary.absent or "", inputs.lacking))
             writer.add_variants(variants[segments[0].start : segments[-1].stop])
-            for segment, (frequencies, by_trait) in zip(segments, map(unpack, outcomes), strict=True):
-                writer.add_segment(segment.partners, frequencies, by_trait)
-                for fit, (rows, _, _) in zip(described, by_trait, strict=True):
+            frequencies, copies = [], []
+            flagged: dict[str, list[int]] = defaultdict(list)
+            for segment, done in zip(segments, map(Summarised.unpacked, outcomes), strict=True):
+                writer.add_segment(segment.partners, done.alt_frequencies, done.copies, done.traits)
+                frequencies.append(done.alt_frequencies)
+                copies.append(done.copies)
+                for fit, own, follows in zip(fits, done.traits, done.follows_trait, strict=True):
                     if not fit.conditioned:
-                        _record_failures(rows["failure"], variants, segment.start, fit.name, run.record)
+                        _record_failures(
+                            own.variants["failure"], variants, segment.start, fit.name, run.record
+                        )
+                    if follows and not fit.conditioned:
+                        flagged[fit.name].append(segment.start)
+            for name, starts in flagged.items():
+                warn_of_missingness(name, "at " + variant_keys(variants.iloc[starts]), run.record)
+            absent = describe_absent(
+                summary.absent or absent_sites(np.concatenate(copies)), bool(summary.absent)
+            )
+            run.record.info(f"In a meta-analysis of this study, {absent}.")
+            report_rare_references(int((np.concatenate(frequencies) > 0.5).sum()), run.record)
             dropped = table_text(run.record.report_dropped(warn=False), "")
             write_together({dropped_draft: dropped, log_draft: run.log()})
-    table = pd.DataFrame(described).rename(columns={"name": "trait"})
+    table = pd.DataFrame(fits).rename(columns={"name": "trait"})
     return table.assign(variants=len(order), path=str(run.outputs[".h5"]))
 
 
@@ -102,34 +125,23 @@ def _segments(
 
 
 def _fits(inputs: Inputs, options: ModelOptions, run: Run) -> tuple[list[Trait], list[StudyTrait]]:
-    """A strong variant changes its carriers' risks, which no projection can mend afterwards. So each binary
-    trait is fitted again, with the conditioning variants as covariates."""
-    traits = [
-        fitted
-        for fitted in fit_traits(inputs.cohort, options, run.record, threads=run.threads)
-        if fitted.model
-    ]
-    described = [_described(fitted, options) for fitted in traits]
+    """Where no projection can condition a trait afterwards, it is fitted again with the variants."""
+    traits = [t for t in fit_traits(inputs.cohort, options, run.record, threads=run.threads) if t.model]
+    fits = [described(t.name, t.model) for t in traits if t.model]
+    cohort = with_conditioning(inputs.cohort, inputs.conditioning, inputs.genotypes, options, Record())
+    uncalled = np.count_nonzero(inputs.cohort.usable & ~cohort.usable)
     if (count := len(inputs.conditioning)) and (
-        binary := [t.name for t in described if t.family == "logistic"]
+        names := [f.name for f in fits if f.needs_own_fit or uncalled]
     ):
-        run.record.info("Fitting the binary traits again, with the conditioning variants.")
-        cohort = with_conditioning(inputs.cohort, inputs.conditioning, inputs.genotypes)
+        without = f", and without the {uncalled:,} samples that lack a call of one" if uncalled else ""
+        run.record.info(f"Fitting {examples(names)} again, with the conditioning variants{without}.")
+        options = replace(options, family={f.name: f.family for f in fits if f.name in names})
         again = fit_traits(
-            replace(cohort, traits=cohort.traits[binary]), options, Record(), threads=run.threads
+            replace(cohort, traits=cohort.traits[names]), options, Record(), threads=run.threads
         )
-        traits += [fitted for fitted in again if fitted.model]
-        described += [
-            replace(_described(fitted, options), conditioned=count) for fitted in again if fitted.model
-        ]
-    return traits, described
-
-
-def _described(trait: Trait, options: ModelOptions) -> StudyTrait:
-    assert (model := trait.model)
-    if model.family == "logistic":
-        return StudyTrait(trait.name, model.family, "", model.n, int(np.count_nonzero(model.cases)))
-    return StudyTrait(trait.name, model.family, options.transform, model.n, 0, model.residual_variance)
+        traits += [t for t in again if t.model]
+        fits += [replace(described(t.name, t.model), conditioned=count) for t in again if t.model]
+    return traits, fits
 
 
 def _record_failures(

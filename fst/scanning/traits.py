@@ -1,21 +1,20 @@
 """Fitting each trait's null model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from fst.errors import InputError, UnfitTrait, examples
 from fst.io.offsets import read_prediction_list
-from fst.io.phenotypes import without_stray_codes
 from fst.null.design import Covariates
 from fst.null.fit import fit_trait
 from fst.null.model import NullModel
 from fst.null.offsets import OffsetModels
 from fst.options.model import ModelOptions
 from fst.scanning.cohort import Cohort
+from fst.scanning.families import with_families
 from fst.scanning.pool import map_threaded
 from fst.scanning.record import Record
 
@@ -57,12 +56,11 @@ def fit_traits(cohort: Cohort, options: ModelOptions, record: Record, *, threads
 
         kinship, usable = match_kinship(options.kinship, options.min_relatedness, people, usable, record)
     covariates = Covariates(cohort.covariates, usable & measured)
-    is_amount = options.family == "linear"
-    columns = {n: v if is_amount else without_stray_codes(v, record.warn) for n, v in cohort.traits.items()}
+    columns = with_families(cohort.traits, options, record)
 
     def fit(name: str) -> tuple[Trait, dict[str, np.ndarray]]:
         """Also returns the samples that are left out, by reason."""
-        values = _without_plink_zeros(columns[name], options)
+        values, family = columns[name]
         present = usable & values.notna().to_numpy()
         left_out = {"missing_trait": usable & ~present}
         if loco_files:
@@ -73,7 +71,7 @@ def fit_traits(cohort: Cohort, options: ModelOptions, record: Record, *, threads
             present &= ~left_out["no_prediction"]
             values = values.where(present)
         try:
-            model = fit_trait(values, covariates, options, kinship)
+            model = fit_trait(values, covariates, replace(options, family=family), kinship)
         except UnfitTrait as problem:
             return Trait(name, None, str(problem)), left_out
         offsets = (
@@ -109,53 +107,13 @@ def _loco_files(path: Path, traits: list[str]) -> dict[str, Path]:
     return {name: files.get(name) or files[name.casefold()] for name in traits}
 
 
-def _without_plink_zeros(values: pd.Series, options: ModelOptions) -> pd.Series:
-    """PLINK writes a missing status as 0 beside 1 and 2, which looks just like a count."""
-    if (
-        options.family == "linear"
-        or values.dtype != float
-        or values.max() != 2
-        or set(values.dropna()) != {0, 1, 2}
-    ):
-        return values
-    if options.family == "auto":
-        raise InputError(
-            f"trait {values.name!r} has the values 0, 1 and 2: give --family logistic if they are PLINK's "
-            "missing, control and case, or --family linear if they are amounts"
-        )
-    return values.mask(values == 0)
-
-
 def _describe(trait: Trait, options: ModelOptions, record: Record) -> None:
     if not (model := trait.model):
         return
-    name, (genetic, residual) = trait.name, model.variance_components.values()
-    if model.family == "linear":
-        record.info(f"Trait {name}: {model.n:,} samples, linear model, transform {options.transform}.")
-    else:
-        cases = np.count_nonzero(model.cases)
-        record.info(
-            f"Trait {name}: {cases:,} cases (coded {model.case}) and {model.n - cases:,} controls, "
-            "logistic model."
-        )
-    if options.kinship is not None:
-        share = f"; heritability {1 - residual / model.residual_variance:.3f}" * (model.family == "linear")
-        record.info(
-            f"Trait {name}: variance components {genetic:.5g} genetic, {residual:.5g} residual{share}."
-        )
-        if model.family == "linear" and residual < 0.01 * genetic:
-            record.warn(
-                f"Trait {name} has next to no residual variance. If one person was sequenced twice, "
-                "keep one of the samples: equal values make the trait look wholly heritable."
-            )
-    elif model.family == "linear":
-        record.detail(f"Trait {name}: residual variance {residual:.5g}.")
-    if trait.offsets:
-        record.info(f"Trait {name}: offsets for {len(trait.offsets.chroms)} chromosomes.")
-    if model.separating:
-        record.warn(
-            f"Trait {name}: cases are separated from controls by {', '.join(model.separating)}. "
-            "The samples that this predicts without error tell nothing about genotypes, and are left out."
-        )
+    name, (lines, warnings) = trait.name, model.describe(related=options.kinship is not None)
+    for line in lines + ([f"offsets for {len(trait.offsets.chroms)} chromosomes"] if trait.offsets else []):
+        record.info(f"Trait {name}: {line}.")
+    for line in warnings:
+        record.warn(f"Trait {name}: {line}.")
     if model.aliased:
         record.warn(f"Trait {name}: dropped covariates that the others determine: {', '.join(model.aliased)}")

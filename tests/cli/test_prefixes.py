@@ -9,7 +9,7 @@ import pytest
 import fst
 import scoring
 import simulations
-from fst.scanning.one_set import SetTester
+from fst.scanning.one_set import SetJob
 from simulations import null
 from tests.helpers import Study
 
@@ -114,7 +114,7 @@ def test_models_and_summaries_do_not_replace_each_other(tmp_path, commands):
 
 
 @pytest.mark.parametrize(
-    ("name", "worker", "method"), [("test", SetTester, "__call__"), ("simulate null", null._Run, "job")]
+    ("name", "worker", "method"), [("test", SetJob, "__call__"), ("simulate null", null._Run, "job")]
 )
 def test_a_run_that_finished_in_the_meantime_is_kept(
     tmp_path, commands, finished, monkeypatch, name, worker, method

@@ -10,8 +10,8 @@ import pysam
 import pytest
 
 import fst
+from fst.cohort.phenotypes import SampleTable
 from fst.io.lines import Lines, text_lines
-from fst.io.phenotypes import SampleTable
 from fst.io.table import Table
 
 CLEAN = "IID\tLDL\tsite\n007\t1.5\tnorth\nNA\tNA\tsouth\n1e3\t-0.25\tNA\n"

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.special import expit
 
+from tests.meta.studies import assert_same_effects
+
 LAYOUTS = {
     "worker": ("{}.singlevar.score.txt", "{}.singlevar.cov.txt"),
     "rvtests": ("{}.MetaScore.assoc", "{}.MetaCov.assoc"),
@@ -96,7 +98,7 @@ def assert_same_tests(found, expected, tolerance=1e-4):
     columns = [name for name in expected if name.startswith("mlog10p")]
     assert set(expected.status) == {"ok"}
     np.testing.assert_allclose(found[columns], expected[columns], rtol=tolerance, atol=tolerance)
-    np.testing.assert_allclose(found[["beta", "se"]], expected[["beta", "se"]], rtol=10 * tolerance)
+    assert_same_effects(found, expected, 10 * tolerance)
     np.testing.assert_allclose(
         found[["n", "n_variants", "mac"]], expected[["n", "n_variants", "mac"]], rtol=1e-5
     )

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.linalg import block_diag
 
 import fst
-from tests.helpers import dense_scores, genotypes, write_pgen
+from tests.helpers import TEXTBOOK, dense_scores, genotypes, write_pgen
 
 EXACT = ["burden", "skat", "skato"]
 
@@ -17,6 +17,7 @@ class Member:
     g: np.ndarray
     variants: pd.DataFrame
     pheno: pd.DataFrame
+    writer: object = write_pgen
 
     def swap(self, columns):
         self.g[:, columns] = 2 - self.g[:, columns]
@@ -27,11 +28,11 @@ class Member:
 
     def files(self, prefix):
         return {
-            "genotypes": write_pgen(prefix, self.g, self.pheno.IID, self.variants),
+            "genotypes": self.writer(prefix, self.g, self.pheno.IID, self.variants),
             "pheno": self.pheno,
             "trait": "LDL,T2D",
             "covariates": "age",
-            "transform": "none",
+            **TEXTBOOK,
         }
 
 
@@ -86,3 +87,12 @@ class Consortium:
 def assert_matches(row, result, tolerance=1e-4):
     found = {test: -row[f"mlog10p_{test}"] for test in result.log10p}
     np.testing.assert_allclose(list(found.values()), list(result.log10p.values()), atol=tolerance)
+
+
+def assert_same_effects(found, expected, rtol):
+    """An odds ratio also depends on who carries several variants, which a summary tells only pair by pair."""
+    binary = expected.mac_cases.notna() if "mac_cases" in expected else np.zeros(len(expected), bool)
+    columns = ["beta", "se"]
+    np.testing.assert_allclose(found[~binary][columns], expected[~binary][columns], rtol=rtol)
+    gaps = (found[binary][columns] - expected[binary][columns]).div(expected.se[binary], axis=0)
+    assert not (gaps.abs() > 0.2).any(axis=None) and found.beta.isna().equals(expected.beta.isna())

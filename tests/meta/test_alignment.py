@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import fst
+from tests.helpers import write_bed
 from tests.meta.studies import Consortium
 
 
@@ -35,6 +36,7 @@ def test_swaps_prefixes_padding_and_order_change_nothing(consortium):
         table.loc[2, "alt"] = "AT"
     expected, (first, second, third) = consortium.meta(), consortium.members
     first.swap([0, 2, 15])
+    first.writer = write_bed  # which does not know its REF
     second.variants["chrom"] = "chr1"
     second.keep(np.random.default_rng(0).permutation(24))
     third.variants.loc[5, ["ref", "alt"]] = "ACC", "GCC"
@@ -92,7 +94,7 @@ def test_what_cannot_be_reconciled_is_listed_with_its_reason(consortium):
 
 def test_two_genome_builds_are_refused(consortium):
     consortium.members[1].variants["pos"] += 1_000_003
-    with pytest.raises(fst.InputError, match="genome builds"):
+    with pytest.raises(fst.InputError, match="^'study1' put .* genome builds"):
         consortium.meta()
 
 

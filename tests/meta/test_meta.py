@@ -7,7 +7,7 @@ from scipy import stats
 
 import fst
 from fst.association.set_tests import TESTS
-from tests.meta.studies import Consortium, assert_matches
+from tests.meta.studies import Consortium, assert_matches, assert_same_effects
 
 FIRST = list(range(12))
 
@@ -34,9 +34,14 @@ def test_one_study_equals_its_scan(tmp_path, width):
         consortium.meta(**options),
         fst.scan(**consortium.members[0].files(tmp_path / "x"), **options),
     )
-    both = alone.table.columns.intersection(meta.table.columns)
+    both = alone.table.columns.intersection(meta.table.columns).drop(["beta", "se"])
+    assert_same_effects(meta.table, alone.table, 2e-3)
     pd.testing.assert_frame_equal(meta.table[both], alone.table[both], rtol=2e-3)
-    pd.testing.assert_frame_equal(meta.hit_variants, alone.hit_variants, rtol=1e-4)
+    ours, theirs = meta.hit_variants, alone.hit_variants
+    binary, effects = ours.trait == "T2D", ["beta", "se"]
+    np.testing.assert_allclose(ours.loc[binary, effects], theirs.loc[binary, effects], rtol=1e-3)
+    ours.loc[binary, effects] = theirs.loc[binary, effects]
+    pd.testing.assert_frame_equal(ours, theirs, rtol=1e-4)
     pd.testing.assert_frame_equal(meta.dropped.drop(columns="study"), alone.dropped)
     assert len(alone.hit_variants) and "missing_calls" in set(alone.dropped.reason)
 
@@ -176,7 +181,9 @@ def test_windows_equal_the_scan_though_some_add_nothing_that_varies(tmp_path):
     options = {"sets": None, "window": "40,20"}
     meta = fst.meta_analyze(consortium.summarize(**options), **options)
     alone = fst.scan(**consortium.members[0].files(tmp_path / "x"), **options)
-    pd.testing.assert_frame_equal(meta[alone.columns[:19]], alone.iloc[:, :19], rtol=1e-4)
+    columns = alone.columns[:19].drop(["beta", "se"])
+    pd.testing.assert_frame_equal(meta[columns], alone[columns], rtol=1e-4)
+    assert_same_effects(meta, alone, 1e-4)
     assert set(alone.status) == {"ok", "no_variants"}
 
 

@@ -21,8 +21,10 @@ def consortium(tmp_path):
 def test_a_file_of_version_1_still_gives_its_results(consortium):
     table = fst.meta_analyze(STORED, consortium.sets)
     assert_matches(table.iloc[0], consortium.expected(list(range(12))))
-    alone = fst.scan(**consortium.members[0].files(consortium.folder / "x"), sets=consortium.sets)
-    np.testing.assert_allclose(table.p, alone.p, rtol=1e-3)
+    released = [8.268912956708868e-08, 1.3105125212990005e-06, 0.17213285879007698, 0.5052315682565109]
+    np.testing.assert_allclose(table.p_skato, released, rtol=1e-6)
+    given = fst.meta_analyze(STORED, consortium.sets, trait="T2D", condition="rs20")
+    np.testing.assert_allclose(given.p_skato, [1.3902191013789712e-06, 0.6327349099744952], rtol=1e-6)
     row = fst.meta_analyze(STORED, consortium.sets, condition="rs20").iloc[0]
     assert_matches(row, consortium.expected(list(range(12)), given=[20]))
 
@@ -72,7 +74,7 @@ def test_cut_damaged_foreign_and_newer_files_are_refused_by_name(consortium, tmp
         with pytest.raises(fst.InputError, match="bad.h5 is truncated, damaged"):
             fst.meta_analyze(bad, consortium.sets)
     for name, value, message in [
-        ("format_version", 2, "version 2.*upgrade"),
+        ("format_version", 3, "version 3.*upgrade"),
         ("format", "", "not an fst summary"),
     ]:
         other = tmp_path / f"{name}.h5"

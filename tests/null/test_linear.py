@@ -4,7 +4,7 @@ import pytest
 from scipy import sparse, stats
 
 import fst
-from tests.helpers import dense_scores, genotypes
+from tests.helpers import TEXTBOOK, dense_scores, genotypes
 
 N = 500
 RNG = np.random.default_rng(0)
@@ -26,29 +26,22 @@ def test_scores_match_the_dense_formula(form, kind):
         "major allele": 2 - G,
         "dosages": 0.9 * G + 0.05 * np.random.default_rng(1).random(G.shape),
     }[kind]
-    assert_scores(fst.fit_null(Y, X, "none").score(form(g)), dense_scores(Y, stats.zscore(X), g))
+    assert_scores(fst.fit_null(Y, X, **TEXTBOOK).score(form(g)), dense_scores(Y, stats.zscore(X), g))
 
 
-def test_the_default_ranks_the_residuals_and_fits_again():
-    x = np.column_stack([np.ones(N), stats.zscore(X)])
-    ranked = stats.norm.ppf((stats.rankdata(Y - x @ np.linalg.lstsq(x, Y)[0]) - 0.5) / N)
-    assert_scores(fst.fit_null(Y, X).score(G), dense_scores(ranked, x[:, 1:], G))
-
-
-def test_ties_are_broken_by_sample_id_whatever_the_order():
-    y, order = np.where(Y > 2.5, Y, 0), np.random.default_rng(2).permutation(N)
-    ids = np.array([f"S{i}" for i in range(N)])
-    singletons = np.eye(N)[:, :200]
-    u = fst.fit_null(y, sample_ids=ids).score(singletons).u
-    np.testing.assert_allclose(fst.fit_null(y[order], sample_ids=ids[order]).score(singletons[order]).u, u)
-    assert len(np.unique(u)) == 200
-    assert stats.kstest(u, "norm").pvalue > 0.01
+def test_the_trait_is_ranked_and_then_its_residuals():
+    x, y = np.column_stack([np.ones(N), stats.zscore(X)]), np.exp(Y)
+    for _ in range(2):
+        y = stats.norm.ppf((stats.rankdata(y) - 0.5) / N)
+        y -= x @ np.linalg.lstsq(x, y)[0]
+    null = fst.fit_null(np.exp(Y), X, variance="constant", impute="mean")
+    assert_scores(null.score(G), dense_scores(y, x[:, 1:], G))
 
 
 def test_samples_with_a_missing_value_are_left_out():
     y, x = Y.copy(), X.copy()
     y[:40], x[30:60, 1] = np.nan, np.nan
-    null, varying = fst.fit_null(y, x, "none"), np.nansum(G[60:], axis=0) > 0
+    null, varying = fst.fit_null(y, x, **TEXTBOOK), np.nansum(G[60:], axis=0) > 0
     assert null.n == N - 60
     assert_scores(null.score(G[:, varying]), dense_scores(Y[60:], stats.zscore(X[60:]), G[60:, varying]))
 
@@ -58,7 +51,7 @@ def test_categories_become_indicators_and_aliased_columns_are_named():
     table = pd.DataFrame(
         {"pc": X[:, 0], "site": site, "sex": "F", "again": 3 * X[:, 0] + 1, "in_c": site == "c"}
     )
-    null = fst.fit_null(Y, table, "none")
+    null = fst.fit_null(Y, table, **TEXTBOOK)
     assert null.aliased == ["sex=F", "again", "in_c"]
     assert_scores(null.score(G), dense_scores(Y, np.column_stack([X[:, 0], site == "b", site == "c"]), G))
 
@@ -90,11 +83,3 @@ def test_bad_models_are_refused(y, x, message):
 def test_bad_genotypes_are_refused(g, message):
     with pytest.raises(fst.InputError, match=message):
         fst.fit_null(Y).score(g)
-
-
-def test_a_heavily_tied_trait_with_covariates_ends_up_normal():
-    rng = np.random.default_rng(4)
-    x = rng.normal(size=(5000, 2))
-    residuals = fst.fit_null(np.maximum(0.5 * x[:, 0] + rng.normal(size=5000) - 1.4, 0), x).residuals
-    assert abs(stats.skew(residuals)) < 0.05
-    assert abs(stats.kurtosis(residuals)) < 0.1

@@ -29,13 +29,13 @@ def test_scores_match_the_dense_formula():
     x, g = np.column_stack([np.ones(N), X]), minor_imputed(G)
     risks = special.expit(x @ optimize.root(lambda beta: (Y - special.expit(x @ beta)) @ x, np.zeros(3)).x)
     gw, xw = g.T * risks * (1 - risks), x.T * risks * (1 - risks)
-    summary = fst.fit_null(Y, X).score(G)
+    summary = fst.fit_null(Y, X, impute="mean").score(G)
     np.testing.assert_allclose(summary.u, (Y - risks) @ g, atol=1e-7)
     np.testing.assert_allclose(summary.cov, gw @ g - gw @ x @ np.linalg.solve(xw @ x, xw @ g), atol=1e-7)
-    np.testing.assert_array_equal(
-        summary.laws.counts, np.column_stack([(G == 1).sum(axis=0), (G == 2).sum(axis=0)])
-    )
-    np.testing.assert_allclose(summary.laws.risks[:, 0], risks @ (G == 1) / (G == 1).sum(axis=0))
+    cells = summary.distributions
+    np.testing.assert_array_equal(cells.carriers(), (G > 0).sum(axis=0))
+    expected_copies = np.bincount(cells.owners, cells.counts * cells.steps * cells.chances[:, 1])
+    np.testing.assert_allclose(expected_copies, risks @ np.nan_to_num(G), rtol=1e-6)
 
 
 def test_the_counted_allele_and_the_side_called_case_do_not_matter():
@@ -125,7 +125,7 @@ def test_firth_matches_a_general_optimiser():
             - np.linalg.slogdet(columns.T * risks * (1 - risks) @ columns)[1] / 2
         )
 
-    best, effect = optimize.minimize(loss, [-3, 0, 0, 0]), fst.fit_null(Y, X).firth(G)
+    best, effect = optimize.minimize(loss, [-3, 0, 0, 0]), fst.fit_null(Y, X, impute="mean").firth(G)
     assert effect.beta == pytest.approx(best.x[-1], abs=1e-4)
     for limit in (effect.low, effect.high):
         profile = optimize.minimize(lambda others, limit=limit: loss(np.append(others, limit)), best.x[:-1])

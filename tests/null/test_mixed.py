@@ -9,7 +9,7 @@ from scipy import linalg, optimize, sparse, special
 import fst
 from fst.null import forest
 from fst.null.kinship import RIDGE, Kinship
-from tests.helpers import minor_imputed
+from tests.helpers import TEXTBOOK, minor_imputed
 from tests.null.families import SET_SIZE, families
 
 AMOUNT, STATUS, X, G, K = families()
@@ -38,7 +38,7 @@ def prepared(matrix):
 
 @pytest.mark.parametrize("family", TRAITS)
 def test_variance_components_and_p_values_match_gmmat(family):
-    null = fst.fit_null(TRAITS[family], X, "none", kinship=K)
+    null = fst.fit_null(TRAITS[family], X, **TEXTBOOK, kinship=K)
     for theirs in GMMAT[GMMAT.family == family].itertuples():
         assert null.variance_components == pytest.approx(
             {"genetic": theirs.genetic, "residual": theirs.residual}, rel=1e-4
@@ -48,7 +48,7 @@ def test_variance_components_and_p_values_match_gmmat(family):
         assert (p["burden"], p["skat"]) == pytest.approx((theirs.burden, theirs.skat), rel=0.005)
         if 1e-4 < theirs.skato < 1:  # beyond, SMMAT's approximation is no reference
             assert p["skato"] == pytest.approx(theirs.skato, rel=0.05)
-        assert (stats.laws is None) == (family == "linear")
+        assert (stats.distributions is None) == (family == "linear")
 
 
 @pytest.mark.parametrize("shape", ["families", "tangled", "dense"])
@@ -63,7 +63,7 @@ def test_a_linear_fit_maximises_the_dense_restricted_likelihood(shape):
     y = linalg.cholesky(matrix + 0.5 * np.eye(n), lower=True) @ rng.standard_normal(n)
     y[::7], g = np.nan, np.where(rng.random((n, 30)) < 0.02, np.nan, G[:n, :30])
     g[:, 0], kept = 2 - g[:, 0], ~np.isnan(y)
-    null = fst.fit_null(y, X[:n], "none", kinship=sparse.csr_array(matrix))
+    null = fst.fit_null(y, X[:n], **TEXTBOOK, kinship=sparse.csr_array(matrix))
     stats = null.score(g)
     y, x, g, matrix = y[kept], X[:n][kept], minor_imputed(g[kept]), matrix[kept][:, kept]
     contrasts = linalg.null_space(np.column_stack([np.ones(len(y)), x]).T)
@@ -101,7 +101,7 @@ def test_a_logistic_fit_solves_the_quasi_likelihood_equations():
 def test_the_factored_form_has_an_orthonormal_basis_and_pickles(family, kinship):
     null = fst.fit_null(np.where(np.arange(N) % 5, TRAITS[family], np.nan), X, kinship=kinship)
     null = pickle.loads(pickle.dumps(null))
-    cov = null.score_carriers(*null._all_of(G), factored=True).cov
+    cov = null.factored_scores(*null._all_of(G))[1]
     basis, root = np.asarray(cov.basis), sparse.csr_array(cov.by_variant[::-1], (G.shape[1], null.n))
     assert root.has_canonical_format
     np.testing.assert_allclose(basis.T @ basis, np.eye(3), atol=1e-9)

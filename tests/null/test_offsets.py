@@ -11,7 +11,7 @@ from fst.options.model import ModelOptions
 from fst.scanning.cohort import Cohort
 from fst.scanning.record import Record
 from fst.scanning.traits import fit_traits
-from tests.helpers import dense_scores, genotypes, write_table
+from tests.helpers import TEXTBOOK, dense_scores, genotypes, write_table
 
 N, RNG = 601, np.random.default_rng(0)
 IDS, G = pd.Index([f"{i:04}" for i in range(N)]), genotypes(N, 10, 0)
@@ -39,7 +39,7 @@ def fitted(traits=TRAITS, covariates=X, people=PEOPLE, **options):
 
 @pytest.mark.parametrize(("chrom", "left_out"), [("2", [1]), ("Y", [22]), ("1,X", [0, 22]), ("MT", [])])
 def test_the_offset_leaves_out_the_sets_chromosomes(tmp_path, chrom, left_out):
-    amount, status = fitted(offsets=write_predictions(tmp_path), transform="none")
+    amount, status = fitted(offsets=write_predictions(tmp_path), **TEXTBOOK)
     offset, x = np.delete(PARTS, left_out, axis=0).sum(axis=0), np.column_stack([np.ones(N), X])
     sd = np.sqrt(np.linalg.lstsq(x, TRAITS.LDL)[1] / (N - 3))
     u, cov, _ = dense_scores(TRAITS.LDL - sd * offset, X, G)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import fst
+from tests.helpers import TEXTBOOK
 from tests.peers.cases import case
 
 STORED = pd.read_csv(Path(__file__).with_name("values.tsv"), sep="\t", index_col="case")
@@ -16,7 +17,7 @@ TOLERANCES = {"burden": 1e-6, "skat": 1e-3, "skato": 0.15, "acatv": 0.1, "staar"
 def test_p_values_agree(index):
     y, x, g, phred = case(index)
     ours = fst.run_tests(
-        fst.fit_null(y, x, "none").score(g), scores=phred, phred=True, tests=list(TOLERANCES)
+        fst.fit_null(y, x, **TEXTBOOK).score(g), scores=phred, phred=True, tests=list(TOLERANCES)
     ).p
     for test, tolerance in TOLERANCES.items():
         assert STORED[test][index] > 1e-4

@@ -6,12 +6,12 @@ import pytest
 from scipy import stats
 
 import fst
-from tests.helpers import assert_same, dense_scores
+from tests.helpers import TEXTBOOK, assert_same, dense_scores
 
 
 @pytest.fixture
 def files(tmp_path, study):
-    return study.write(tmp_path) | {"covariates": "age", "transform": "none"}
+    return study.write(tmp_path) | {"covariates": "age", **TEXTBOOK}
 
 
 def dense(study, g):
@@ -27,8 +27,8 @@ def test_each_limit_equals_its_own_run_and_the_last_row_combines_them(files):
         assert table.loc[mask, columns].tolist() == pytest.approx(
             alone[columns].tolist(), rel=1e-5, nan_ok=True
         )
-    tested = np.minimum(table.p[:3].dropna(), 0.99)
-    assert table.p["cauchy"] == pytest.approx(stats.cauchy.sf(stats.cauchy.isf(tested).mean()))
+    tested = np.minimum(table.p_fst_cauchy[:3].dropna(), 0.99)
+    assert table.p_fst_cauchy["cauchy"] == pytest.approx(stats.cauchy.sf(stats.cauchy.isf(tested).mean()))
     assert table.n_variants["cauchy"] == table.n_variants["all.0.05"]
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import fst
 from fst.scanning.journal import open_journal
-from fst.scanning.one_set import SetTester
+from fst.scanning.one_set import SetJob
 
 
 def foreign_database(journal):
@@ -30,7 +30,7 @@ DAMAGE = {
 
 
 def stop_after_two_sets(monkeypatch, files, out):
-    work = SetTester.__call__
+    work = SetJob.__call__
 
     def interrupted(tester, variant_set):
         if variant_set.name == "C":
@@ -38,7 +38,7 @@ def stop_after_two_sets(monkeypatch, files, out):
         return work(tester, variant_set)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(SetTester, "__call__", interrupted)
+        patch.setattr(SetJob, "__call__", interrupted)
         fst.scan(**files, out=out, threads=1)
 
 
@@ -64,7 +64,7 @@ def test_no_resume_does_not_discard_a_run_that_is_going(tmp_path, study):
 
 
 def test_an_interrupted_run_does_not_wait_for_a_long_set(tmp_path, study, clean, monkeypatch):
-    files, work = study.write(tmp_path), SetTester.__call__
+    files, work = study.write(tmp_path), SetJob.__call__
     may_end, has_ended = threading.Event(), threading.Event()
 
     def first_is_long(tester, variant_set):
@@ -76,7 +76,7 @@ def test_an_interrupted_run_does_not_wait_for_a_long_set(tmp_path, study, clean,
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(SetTester, "__call__", first_is_long)
+        patch.setattr(SetJob, "__call__", first_is_long)
         fst.scan(**files, out=tmp_path / "out", threads=2)
     assert not has_ended.is_set()
     may_end.set()

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 import fst
-from fst.scanning.one_set import SetTester
+from fst.scanning.one_set import SetJob
 from tests.meta.studies import Consortium
 
 TABLES = (".tsv", ".dropped.tsv", ".hit_variants.tsv", ".hit_scores.tsv")
@@ -55,7 +55,7 @@ def wait_until(condition):
 
 
 def interrupt(monkeypatch, arguments, out, after=40):
-    calls, real = [], SetTester.__call__
+    calls, real = [], SetJob.__call__
 
     def failing(tester, variant_set):
         if len(calls) >= after:
@@ -64,7 +64,7 @@ def interrupt(monkeypatch, arguments, out, after=40):
         return real(tester, variant_set)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(SetTester, "__call__", failing)
+        patch.setattr(SetJob, "__call__", failing)
         fst.scan(**arguments, out=out, threads=1)
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import fst
-from fst.io.phenotypes import without_stray_codes
+from fst.cohort.phenotypes import without_stray_codes
 from fst.io.samples import Samples
 from fst.scanning.sample_places import places_among
 from tests.helpers import assert_same, write_bed, write_table

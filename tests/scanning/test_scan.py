@@ -5,7 +5,7 @@ from scipy import stats
 
 import fst
 from fst.scanning import one_set
-from tests.helpers import Study, assert_same, dense_scores, write_bed, write_table
+from tests.helpers import TEXTBOOK, Study, assert_same, dense_scores, write_bed, write_table
 
 
 def read_output(folder, suffix=".tsv"):
@@ -13,7 +13,7 @@ def read_output(folder, suffix=".tsv"):
 
 
 def test_results_match_the_dense_formulas(tmp_path, study):
-    results = fst.scan(**study.write(tmp_path), transform="none")
+    results = fst.scan(**study.write(tmp_path), **TEXTBOOK)
     x = pd.get_dummies(study.pheno[["age", "site"]], drop_first=True).to_numpy(float)
     for k, row in results.iterrows():
         g = study.g[:, 12 * k : 12 * k + 12]
@@ -25,7 +25,8 @@ def test_results_match_the_dense_formulas(tmp_path, study):
         assert row.p_skat == pytest.approx(
             fst.quadform_sf(w**2 @ u**2, np.linalg.eigvalsh(cov * np.outer(w, w)))
         )
-        assert row.p == row.p_fst_cauchy == pytest.approx(10**-row.mlog10p_fst_cauchy)
+        assert row.p_fst_cauchy == pytest.approx(10**-row.mlog10p_fst_cauchy)
+        assert (row.p == row.p_fst_cauchy) == (row.p_fst_cauchy < 0.02)
 
 
 def test_columns_without_scores(tmp_path, study):
@@ -122,7 +123,7 @@ def test_one_failing_set_gets_a_status_and_the_rest_finish(tmp_path, study, clea
 def test_a_p_below_the_smallest_float_is_written_in_full(tmp_path):
     study = Study.make(n=4000)
     study.pheno["LDL"] += 100 * np.nansum(study.g[:, :12], axis=1)
-    fst.scan(**study.write(tmp_path), transform="none", out=tmp_path / "out")
+    fst.scan(**study.write(tmp_path), **TEXTBOOK, out=tmp_path / "out")
     row = read_output(tmp_path).iloc[0]
     mantissa, exponent = row.p_burden.split("e")
     assert int(exponent) < -400

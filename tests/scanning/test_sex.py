@@ -7,7 +7,7 @@ from fst.null.counts import count_alleles
 from fst.options.cohort import CohortOptions
 from fst.scanning.cohort import read_cohort
 from fst.scanning.record import Record
-from tests.helpers import assert_same, dense_scores, genotypes, write_bed, write_pgen, write_table
+from tests.helpers import TEXTBOOK, assert_same, dense_scores, genotypes, write_bed, write_pgen, write_table
 from tests.io.genotype_writers import HEADER, alt_copies, write_bgen, write_records, write_vcf
 
 NON_PAR = 50_000_000
@@ -98,7 +98,7 @@ def test_every_source_of_sex_gives_the_textbook_result(tmp_path):
     sets, ploidy = pd.DataFrame({"set": "G", "variant": variants.id}), (2 - males).astype(np.uint8)
 
     def results(path, table=pheno, **options):
-        return fst.scan(path, table, "y", sets, transform="none", max_maf=0.5, **options)
+        return fst.scan(path, table, "y", sets, **TEXTBOOK, max_maf=0.5, **options)
 
     path = write_pgen(tmp_path / "p", g, ids, variants)
     write_table(pd.DataFrame({"#IID": ids, "SEX": ploidy}), tmp_path / "p.psam")

@@ -2,13 +2,14 @@ import gzip
 
 import numpy as np
 import pandas as pd
-import pybigtools
 import pytest
 
 import fst
 import scoring
 from scoring.tables import open_columns
 from tests.helpers import write_pgen
+
+pybigtools = pytest.importorskip("pybigtools")
 
 SITES = pd.DataFrame({"chrom": ["2", "chr1", "1", "1", "1"], "pos": [5, 21, 20, 11, 10]})
 EXPECTED = {

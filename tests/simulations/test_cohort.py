@@ -31,8 +31,14 @@ def test_genotypes_have_growth_ld_and_structure():
     counts, first = cohort.genotypes.sum(axis=0), (cohort.covariates.PC1 > 1).to_numpy()
     assert (counts == 1).mean() > 0.4
     assert (first @ cohort.genotypes[:, counts == 2] != 1).mean() > 0.8
-    correlation = np.corrcoef(cohort.genotypes[:, counts > 5].toarray().T)
-    assert np.mean(np.abs(np.triu(correlation, 1)).max(axis=1) > 0.5) > 0.1
+    sites = [np.count_nonzero(group @ cohort.genotypes) for group in (first, ~first)]
+    assert sites[0] < sites[1]  # the first population went through a bottleneck
+    linked = []
+    for seed in range(4):  # a cohort this small has one genealogy, whose LD varies threefold
+        g = simulate_cohort("exome", samples=2000, genes=20, populations=2, seed=seed).genotypes
+        correlation = np.corrcoef(g[:, g.sum(axis=0) > 5].toarray().T)
+        linked.append(np.mean(np.abs(np.triu(correlation, 1)).max(axis=1) > 0.5))
+    assert np.mean(linked) > 0.1
 
 
 def test_a_seed_fixes_the_cohort():

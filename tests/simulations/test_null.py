@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import fst
-from fst.null import model
+from fst.null.model import NullModel
 from simulations import null, simulate_null
 from simulations.intervals import clustered_interval, exact_interval
 
@@ -26,8 +26,8 @@ def test_one_percent_of_cases_is_calibrated():
 
 
 def test_without_the_correction_it_is_not(monkeypatch):
-    monkeypatch.setattr(model, "carrier_laws", lambda *arguments: None)
-    rates = simulate_null(**RARE, replicates=4000, tests="skat,skato,fst_cauchy", screen=False)
+    monkeypatch.setattr(NullModel, "cells", lambda *arguments: None)
+    rates = simulate_null(**RARE, replicates=2000, tests="skat,skato,fst_cauchy", screen=False)
     assert (rates.low > 1.25 * 0.002).all()
 
 

@@ -15,7 +15,7 @@ SMALL = {"preset": "small", "tests": "burden,skat", "threads": 1}
 
 def test_inherited_genotypes_have_the_pedigrees_relationships():
     rng = np.random.default_rng(0)
-    families = Families(20, 0.75, 3, rng)
+    families = Families(np.zeros(20), 0.75, 3, rng)
     genes = [families.inherit(sparse.csc_array(rng.binomial(2, 0.02, (20, 200))), rng) for _ in range(500)]
     np.testing.assert_allclose(
         np.corrcoef(sparse.hstack(genes).toarray()), families.kinship().toarray(), atol=0.06
@@ -39,21 +39,23 @@ def test_the_screen_loses_no_rejection(design):
 
 
 def test_studies_have_their_sizes_and_shares_and_are_added():
-    panel = Panel.of(Origin("small", max_sets=2).load(None, 0, []), None, [3, 1], 0)
+    panel = Panel(Origin(preset="small", max_sets=2).load(None, 0, []), None, [3, 1], 0)
     kind, gene = TraitKind.parse("binary:0.05/0.5"), panel.sets[0]
-    models = panel.draw(kind, panel.means(kind, panel.predictor), np.random.default_rng(0))
+    phenotype = panel.draw(kind, panel.means(kind, panel.predictor), np.random.default_rng(0))
+    models = phenotype.models
     assert [model.n for model in models] == [1500, 500]
     assert [model.cases.mean() for model in models] == pytest.approx([0.05, 0.5], rel=0.3)
     parts = [model.score(gene.genotypes.T) for model in models]
     u, cov = sum(part.u for part in parts), sum(np.asarray(part.cov) for part in parts)
-    tests, given = gene.tests(models, ["skat"])
-    np.testing.assert_allclose(tests.variants.z, (u / np.sqrt(cov.diagonal()))[given[tests.used]], atol=1e-5)
+    pooled = panel.evidence(gene, phenotype).scored(gene.kept)[0]
+    np.testing.assert_allclose(pooled.u, u, atol=1e-5)
+    np.testing.assert_allclose(pooled.cov, cov, atol=1e-5)
 
 
 def test_a_study_without_cases_is_left_out_of_that_draw():
-    panel = Panel.of(Origin("small", max_sets=1).load(None, 0, []), None, [1, 30], 0)
+    panel = Panel(Origin(preset="small", max_sets=1).load(None, 0, []), None, [1, 30], 0)
     kind, rng = TraitKind.parse("binary:1e-9/0.1"), np.random.default_rng(0)
-    assert [model.n for model in panel.draw(kind, panel.means(kind, panel.predictor), rng)] == [1935]
+    assert [model.n for model in panel.draw(kind, panel.means(kind, panel.predictor), rng).models] == [1935]
     with pytest.raises(fst.InputError, match="too few"):
         panel.draw(kind, np.zeros(2000), rng)
 

@@ -1,5 +1,6 @@
 """Score and covariance files in the layout of rvtests, which RAREMETAL assumes of any other program."""
 
+import errno
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -19,18 +20,15 @@ _TEXT = pa.large_string()
 
 def write_indexed(path: Path, index: Path, pieces: Iterator[bytes]) -> None:
     """The first piece is the header."""
-    with pysam.BGZFile(str(path.absolute()), "wb1", None) as file:  # fast, and hardly larger
-        file.write(header := next(pieces))
-        for piece in pieces:
-            file.write(piece)
-    columns = {"seq_col": 0, "start_col": 1, "end_col": 1}
-    pysam.tabix_index(
-        str(path.absolute()),
-        force=True,
-        index=str(index.absolute()),
-        line_skip=header.count(b"\n"),
-        **columns,
-    )
+    try:
+        with pysam.BGZFile(str(path.absolute()), "wb1", None) as file:  # fast, and hardly larger
+            file.write(header := next(pieces))
+            for piece in pieces:
+                file.write(piece)
+        columns = {"seq_col": 0, "start_col": 1, "end_col": 1, "line_skip": header.count(b"\n")}
+        pysam.tabix_index(str(path.absolute()), force=True, index=str(index.absolute()), **columns)
+    except OSError:  # pysam does not say why, and the folder was seen to be writable
+        raise OSError(errno.ENOSPC, "") from None
 
 
 def _header(trait: StudyTrait, columns: Iterable[str]) -> bytes:
@@ -88,6 +86,9 @@ def _count_columns(trait: StudyTrait, figures: np.ndarray, samples: np.ndarray) 
             np.ceil((case_codes - heterozygotes) / 2),
         )
         single = np.clip(case_codes - 2 * double, 0, heterozygotes)
+        single, double = np.where(
+            figures["case_carriers"].any(axis=1), figures["case_carriers"].T, (single, double)
+        )
         groups.append(
             (np.round(samples * trait.cases / trait.n), case_called, case_alleles, case_mac, single, double)
         )

@@ -73,11 +73,18 @@ class ScoreReader:
         """Positions and IDs are whole numbers, with a telling name or too large for a score."""
         if not (is_numeric := parts.is_numeric(name)) or name in self.chosen:
             return is_numeric
-        if _PLACE_OR_ID.search(name) or _NO_SCORE.fullmatch(name):
-            return not _NO_SCORE.fullmatch(name) and parts.labels(name).str.contains(r"[.,]\d*[1-9]|e-").any()
+        if is_place_or_id(parts, name):
+            return False
         numbers = parts.numbers(name)
         numbers = numbers[~np.isnan(numbers)]
         return not len(numbers) or np.mean(numbers >= _LEAST_POSITION) <= 0.5 or bool((numbers % 1).any())
+
+
+def is_place_or_id(table: Table, name: str) -> bool:
+    """By its name, unless its numbers are fractions."""
+    if _NO_SCORE.fullmatch(name):
+        return True
+    return bool(_PLACE_OR_ID.search(name)) and not table.labels(name).str.contains(r"[.,]\d*[1-9]|e-").any()
 
 
 def _parts(table: Table, name: str) -> Table:

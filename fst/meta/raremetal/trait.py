@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fst.carriers import Cells
 from fst.errors import InputError
-from fst.io.raremetal.counts import Counts, unit_variance
 from fst.io.raremetal.scores import ScoreFile
 from fst.io.study import StudyTrait
+from fst.meta.raremetal.counts import Counts, unit_variance
 
 BALANCED = 0.2  # the smallest share of cases, or of controls, at which the carriers' risks matter little
 
@@ -33,7 +34,8 @@ def describe_model(scores: ScoreFile) -> Model:
         trait = StudyTrait(header.trait, "linear", header.transform, n, 0, variance)
         return Model(trait, unit if unit > 0 else 1 / variance)
 
-    trait, spread = StudyTrait(header.trait, "logistic", "", n, round(share * n)), share * (1 - share)
+    trait = StudyTrait(header.trait, "logistic", "", n, round(share * n), needs_own_fit=True)
+    spread = share * (1 - share)
     if scores.has_cases:
         model = Model(trait, unit if unit > 0 else spread, knows_risks=not header.related)
     else:
@@ -86,7 +88,7 @@ def _from_linear(scores: ScoreFile, model: Model, spread: float) -> Model:
 
 def add_binary_figures(
     figures: np.ndarray, variances: np.ndarray, scores: ScoreFile, counts: Counts, model: Model
-) -> None:
+) -> Cells:
     """A logistic score is the cases' copies less the carriers' fitted risks, so it tells their mean."""
     table, share, u = scores.numbers, model.trait.cases / model.trait.n, figures["u"]
     codes, squares = counts.codes, np.maximum(counts.carriers @ [1, 4], counts.mac)
@@ -109,5 +111,5 @@ def add_binary_figures(
         ]
     risks = np.clip((case_codes - u) / np.maximum(codes, 1e-9), least, 1 - least)
     figures["case_mac"], figures["case_alleles"] = case_mac, case_alleles
-    figures["carriers"] = counts.carriers * (variances > 0)[:, None]
-    figures["risks"] = (risks[:, None] if model.knows_risks else share) * (figures["carriers"] > 0)
+    risks = np.broadcast_to(risks[:, None] if model.knows_risks else share, counts.carriers.shape)
+    return Cells.of_mean_risks(counts.carriers * (variances > 0)[:, None], risks)

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fst.carriers import Cells
 from fst.errors import InputError, examples
-from fst.io.raremetal.counts import count_alleles
 from fst.io.raremetal.covariances import CovarianceFile
 from fst.io.raremetal.files import covariance_beside, listed_files
 from fst.io.raremetal.pairing import pair_rows
 from fst.io.raremetal.scores import ScoreFile, read_scores, trait_name
-from fst.io.raremetal.trait import Model, add_binary_figures, describe_model
-from fst.io.study import FIGURES, UNKNOWN_ALLELES, Part
+from fst.io.study import FIGURES, UNKNOWN_ALLELES, Origin, Part
+from fst.meta.raremetal.counts import count_alleles
+from fst.meta.raremetal.trait import Model, add_binary_figures, describe_model
 from fst.options.meta import MetaOptions
 
 _NONE = np.empty(0, np.int32)
@@ -26,6 +27,8 @@ Gaps = list[tuple[np.ndarray, np.ndarray]]
 
 class RaremetalStudy:
     """A `Study` of one trait."""
+
+    origin = Origin()
 
     def __init__(
         self,
@@ -39,8 +42,8 @@ class RaremetalStudy:
         model = describe_model(scores)
         self.paths, self.traits = [score_path, covariance_path], [replace(model.trait, name=name)]
         self._file = CovarianceFile(covariance_path)
-        self._figures, frequencies = _figures(scores, model, options)
-        self._variants = scores.variants.assign(id=".", alt_frequency=frequencies)
+        self._figures, self._cells, frequencies = _figures(scores, model, options)
+        self._variants = scores.variants.assign(id=".", ref_known=False, alt_frequency=frequencies)
         self._rows, failures = pair_rows(scores, self._file, model.trait.n, warn)
         self._figures["failure"] = np.where(
             self._figures["failure"] == b"", failures, self._figures["failure"]
@@ -62,6 +65,9 @@ class RaremetalStudy:
     def variants(self) -> pd.DataFrame:
         return self._variants
 
+    def minor_copies(self) -> np.ndarray:
+        return self._figures["mac"]
+
     def figures(self, trait: int) -> np.ndarray:
         return self._figures
 
@@ -72,8 +78,9 @@ class RaremetalStudy:
         for places, (first, second, values) in blocks:
             stored = ~np.isnan(values)
             pieces.append((places[first[stored]], places[second[stored]], values[stored]))
+        first, second, values = map(np.concatenate, zip(*pieces, strict=True))
         return Part(
-            self._figures[rows], np.zeros((len(rows), 1)), *map(np.concatenate, zip(*pieces, strict=True))
+            self._figures[rows], np.zeros((len(rows), 1)), first, second, values, self._cells.take(rows)
         )
 
     def unstored(self, rows: np.ndarray) -> Gaps:
@@ -144,8 +151,8 @@ def _trait_names(
     return [name or assumed for name in names]
 
 
-def _figures(scores: ScoreFile, model: Model, options: MetaOptions) -> tuple[np.ndarray, np.ndarray]:
-    """And the ALT frequencies."""
+def _figures(scores: ScoreFile, model: Model, options: MetaOptions) -> tuple[np.ndarray, Cells, np.ndarray]:
+    """And the cells and the ALT frequencies."""
     table, variants = scores.numbers, scores.variants
     varying = ((table.sd > 0) & table.u.notna()).to_numpy()
     variances = np.where(varying, table.sd**2, 0)
@@ -155,8 +162,9 @@ def _figures(scores: ScoreFile, model: Model, options: MetaOptions) -> tuple[np.
     for name in ("mac", "alleles", "called", "minor_is_alt"):
         figures[name] = getattr(counts, name)
     figures["u"] = np.where(varying, table.u, 0) * np.where(counts.minor_is_alt, 1, -1) * model.score_scale
-    if model.trait.family == "logistic":
-        add_binary_figures(figures, variances * model.variance_scale, scores, counts, model)
+    cells = Cells.none(len(table))
+    if model.trait.cases:
+        cells = add_binary_figures(figures, variances * model.variance_scale, scores, counts, model)
 
     alt_copies = np.where(counts.minor_is_alt, counts.mac, counts.alleles - counts.mac)
     unknown = (variants.alt.isin(UNKNOWN_ALLELES) & (alt_copies > 0)) | (
@@ -169,7 +177,7 @@ def _figures(scores: ScoreFile, model: Model, options: MetaOptions) -> tuple[np.
         b"no_statistic": ~varying & (counts.mac > 0),
     }
     figures["failure"] = np.select(list(map(np.asarray, failures.values())), list(failures), b"")
-    return figures, alt_copies / np.where((counts.alleles > 0) & ~unknown, counts.alleles, np.nan)
+    return figures, cells, alt_copies / np.where((counts.alleles > 0) & ~unknown, counts.alleles, np.nan)
 
 
 def _warn_of_header(scores: ScoreFile, model: Model, warn: Callable[[str], None]) -> None:

@@ -1,0 +1,1 @@
+"""RAREMETALWORKER's and rvtests' files as studies: what their figures imply."""

@@ -1,0 +1,150 @@
+"""People in a few classes, each with a distribution of the residual, and each variant's carriers by class."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fst.carriers import CELL, Carriers, Cells
+from fst.jit import kernel
+
+_ATOMS = 16
+_FEWEST = 50  # a smaller class takes everyone's shape, as does one without any variance
+_SPREAD = 3.0  # in standard deviations; the atoms of a longer tail lie ever further apart
+
+
+@dataclass(frozen=True)
+class ResidualClasses:
+    """A person's residual is a draw from the shape of their class, tilted to their own fitted mean."""
+
+    members: np.ndarray  # each person's class, as uint8
+    shapes: np.ndarray  # as in `Cells`; one for each class, or one for all
+    means: np.ndarray  # each person's
+    link: Callable[[np.ndarray], np.ndarray]  # from a mean to its tilt
+    centres: np.ndarray  # the tilt that each class's shape has already
+    variances: np.ndarray | None = None  # of each person's residual, unless the tilt decides that
+
+    def cells(self, carriers: Carriers, variants: np.ndarray, flipped: np.ndarray, rows: np.ndarray) -> Cells:
+        """`flipped` marks, among all of the carriers' variants, those whose counted allele is the major one.
+
+        Dosages become whole carriers with the same variance. Their size comes from high powers, so that
+        many small dosages cannot hide a few true carriers.
+        """
+        variances, totals = self.means if self.variances is None else self.variances, np.zeros((3, 0))
+        if flipped.any():
+            totals = np.array(
+                [
+                    np.bincount(self.members, values, len(self.centres))
+                    for values in (None, self.means, variances)
+                ]
+            )
+        starts, found = _group(
+            *carriers.entries,
+            variants,
+            flipped,
+            rows,
+            self.members,
+            len(self.centres),
+            self.means,
+            variances,
+            totals,
+        )
+        return Cells(starts, self._table(*found.T), self.shapes)
+
+    def each_person(self) -> Cells:
+        """As if everyone had a singleton."""
+        ones = np.ones(len(self.members))
+        return Cells(
+            np.arange(len(ones) + 1),
+            self._table(self.members, ones, ones, self.means, self.variances),
+            self.shapes,
+        )
+
+    def _table(
+        self,
+        classes: np.ndarray,
+        copies: np.ndarray,
+        counts: np.ndarray,
+        means: np.ndarray,
+        variances: np.ndarray | None,
+    ) -> np.ndarray:
+        table = np.zeros(len(classes), CELL)
+        table["shape"], table["copies"], table["count"] = classes * (len(self.shapes) > 1), copies, counts
+        table["tilt"] = self.link(means) - self.centres[classes.astype(int)]
+        if self.variances is not None and variances is not None:
+            table["sd"] = np.sqrt(variances)
+        return table
+
+
+def observed_shapes(residuals: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """Each class's own residuals, as the means and shares of a few bins."""
+    shapes = np.zeros((int(members.max()) + 1, 2, _ATOMS))
+    for k, (values, chances) in enumerate(shapes):
+        own = residuals[members == k]
+        if len(own) < _FEWEST or np.ptp(own) < 1e-6 * residuals.std():
+            own = residuals
+        places = np.arcsinh((own - own.mean()) / (_SPREAD * own.std()))
+        bins = np.minimum(((places - places.min()) * (_ATOMS / np.ptp(places))).astype(int), _ATOMS - 1)
+        counts, sums = np.bincount(bins), np.bincount(bins, own)
+        filled = np.flatnonzero(counts)
+        values[:] = (sums[filled] / counts[filled]).take(range(_ATOMS), mode="clip")
+        chances[: len(filled)] = counts[filled] / len(own)
+    return shapes
+
+
+@kernel
+def _group(
+    starts: np.ndarray,
+    samples: np.ndarray,
+    copies: np.ndarray,
+    variants: np.ndarray,
+    flipped: np.ndarray,
+    row_of: np.ndarray,
+    members: np.ndarray,
+    classes: int,
+    means: np.ndarray,
+    variances: np.ndarray,
+    totals: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each cell: its class, copies and carriers, and their average mean and variance."""
+    out_starts, out = np.zeros(len(variants) + 1, np.int64), np.empty((2 * classes * len(variants), 5))
+    sums, others, size = np.zeros((2, classes, 3)), np.empty((3, classes)), 0
+    for i in range(len(variants)):
+        j, cubes, fourths = variants[i], 0.0, 0.0
+        for k in range(classes if flipped[j] else 0):
+            others[0, k], others[1, k], others[2, k] = totals[0, k], totals[1, k], totals[2, k]
+        for entry in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
+            row = row_of[samples[entry]]
+            if row >= 0 and flipped[j]:
+                k = int(members[row])
+                others[0, k], others[1, k] = others[0, k] - 1, others[1, k] - means[row]
+                others[2, k] -= variances[row]
+            if row >= 0 and copies[entry] >= 0:
+                g = 2.0 - copies[entry] if flipped[j] else 1.0 * copies[entry]
+                twice, k = int(g >= 1.5), int(members[row])
+                sums[twice, k, 0] += g * g
+                sums[twice, k, 1] += g * g * means[row]
+                sums[twice, k, 2] += g * g * variances[row]
+                cubes, fourths = cubes + g * g * g, fourths + g * g * g * g
+        dose = fourths / max(cubes, 1e-300)
+        for k in range(classes):
+            if flipped[j] and others[0, k] > 0:  # everyone without an entry has two minor alleles
+                for column in range(3):
+                    sums[1, k, column] += 4 * others[column, k]
+            dose = 1.0 if sums[1, k, 0] > 0 else dose
+        for twice in range(2):
+            own, total = sums[twice], 1e-300
+            for k in range(classes):
+                total += own[k, 0]
+            # Rounding the running total keeps the classes' fractions of a carrier from being lost.
+            unit, wanted, given = min((dose * (1 + twice)) ** 2, total), 0.0, 0.0
+            for k in range(classes):
+                wanted += own[k, 0] / unit if own[k, 0] > 0 else 0.0
+                count = np.floor(wanted + 0.5) - given
+                if count > 0:
+                    out[size, 0], out[size, 1], out[size, 2] = k, 1 + twice, count
+                    out[size, 3], out[size, 4] = own[k, 1] / own[k, 0], own[k, 2] / own[k, 0]
+                    given, size = given + count, size + 1
+                own[k, 0] = own[k, 1] = own[k, 2] = 0.0
+        out_starts[i + 1] = size
+    return out_starts, out[:size]
