@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from fst.errors import InputError as InputError
     from fst.loci.prioritize import prioritize as prioritize
     from fst.meta.export import export_raremetal as export_raremetal
-    from fst.null.fit import fit_null as fit_null
-    from fst.null.model import NullModel as NullModel
+    from fst.models.fit import fit_null as fit_null
+    from fst.models.model import NullModel as NullModel
     from fst.report.build import make_report as make_report
     from fst.scanning.merging import merge as merge
     from fst.scanning.meta_analysis import meta_analyze as meta_analyze
@@ -27,12 +27,12 @@ __all__, __getattr__ = lazy_exports(
     __name__,
     {
         "InputError": "errors",
-        "NullModel": "null.model",
+        "NullModel": "models.model",
         "Results": "scanning.results",
         "ScoreStats": "association.stats",
         "SetResult": "association.run",
         "export_raremetal": "meta.export",
-        "fit_null": "null.fit",
+        "fit_null": "models.fit",
         "make_report": "report.build",
         "merge": "scanning.merging",
         "meta_analyze": "scanning.meta_analysis",

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from fst.errors import InputError, require_choice
 from fst.full_disk import naming_full_disk
-from fst.null.matrix import carriers_of
+from fst.models.matrix import carriers_of
 from simulations.annotations import simulate_annotations
 from simulations.options import StrataOptions, relative_sizes
 from simulations.strata import Strata, with_missing_calls

@@ -15,11 +15,11 @@ from fst.errors import InputError, UnfitTrait
 from fst.meta.consortium import SharedTrait
 from fst.meta.pooling import Share, Stack
 from fst.meta.summarizing import described, summarised
-from fst.null.design import Covariates, design_of
-from fst.null.fit import fit_trait
-from fst.null.kinship import Kinship
-from fst.null.linear import LinearModel
-from fst.null.model import NullModel
+from fst.models.design import Covariates, design_of
+from fst.models.fit import fit_trait
+from fst.models.kinship import Kinship
+from fst.models.linear import LinearModel
+from fst.models.model import NullModel
 from fst.options.cohort import CohortOptions
 from fst.options.model import ModelOptions
 from fst.options.testing import TestingOptions

@@ -12,8 +12,8 @@ import pandas as pd
 from fst.carriers import Carriers
 from fst.errors import InputError
 from fst.io.output import check_writable
-from fst.null.kinship import Kinship
-from fst.null.matrix import carriers_of
+from fst.models.kinship import Kinship
+from fst.models.matrix import carriers_of
 from fst.options.model import ModelOptions
 from fst.scanning.inputs import Sources
 from fst.scanning.plan import Plan, VariantSet

@@ -23,7 +23,7 @@ from fst.association.spectrum import Spectra
 from fst.association.stats import ScoreStats
 from fst.association.surprise import SurpriseTable
 from fst.jit import kernel
-from fst.null.model import NullModel
+from fst.models.model import NullModel
 from fst.tails.normal import two_sided_quantile
 from simulations.panel import Panel, PanelSet, Phenotype
 

@@ -9,7 +9,7 @@ from scipy.special import chdtrc, factorial
 from fst.association.distributions import OUTLYING
 from fst.meta.consortium import SharedTrait
 from fst.meta.pooling import Stack
-from fst.null.effects import LIKELIHOODS, Exposures, Likelihood, Strata
+from fst.models.effects import LIKELIHOODS, Exposures, Likelihood, Strata
 from fst.tails.normal import two_sided_quantile
 
 _COMPANIONS = np.arange(6)  # how many of a burden's other variants a carrier may have

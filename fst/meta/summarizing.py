@@ -5,8 +5,8 @@ import numpy as np
 from fst.carriers import Carriers, Cells
 from fst.io.study import FIGURES, Part, StudyTrait
 from fst.meta.thinning import sparse_rows
-from fst.null.counts import AlleleCounts
-from fst.null.model import NullModel
+from fst.models.counts import AlleleCounts
+from fst.models.model import NullModel
 
 
 def described(name: str, model: NullModel) -> StudyTrait:

@@ -9,8 +9,8 @@ from fst.association.stats import ScoreStats
 from fst.carriers import Carriers
 from fst.errors import UnfitTrait
 from fst.io.genotypes import Reader
-from fst.null.counts import AlleleCounts
-from fst.null.model import NullModel
+from fst.models.counts import AlleleCounts
+from fst.models.model import NullModel
 from fst.options.cohort import CohortOptions
 from fst.scanning.collapsing import marker_of
 from fst.scanning.evidence import Block, Evidence, Tally, TraitLabel

@@ -13,7 +13,7 @@ from fst.io.study import FIGURES, Part
 from fst.io.summary import SEGMENT_TYPES, TraitSegment
 from fst.meta.segments import Segment
 from fst.meta.summarizing import summarised
-from fst.null.counts import count_alleles
+from fst.models.counts import count_alleles
 from fst.scanning.cohort_source import CohortSource
 from fst.scanning.quality import quality_failures
 from fst.scanning.traits import Trait

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fst.jit import kernel
-from fst.null.counts import AlleleCounts
+from fst.models.counts import AlleleCounts
 from fst.options.cohort import CohortOptions
 
 _TIED = 1 + 1e-7  # outcomes this close in probability are equally likely but for rounding

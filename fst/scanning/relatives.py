@@ -13,7 +13,7 @@ from fst.errors import InputError, examples
 from fst.io.kinship import Relationships, read_kinship
 from fst.io.offsets import read_predictions
 from fst.io.samples import Samples
-from fst.null.kinship import Kinship
+from fst.models.kinship import Kinship
 from fst.scanning.record import Record
 from fst.scanning.sample_places import places_among
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from fst.errors import InputError, UnfitTrait, examples
 from fst.io.offsets import read_prediction_list
-from fst.null.design import Covariates
-from fst.null.fit import fit_trait
-from fst.null.model import NullModel
-from fst.null.offsets import OffsetModels
+from fst.models.design import Covariates
+from fst.models.fit import fit_trait
+from fst.models.model import NullModel
+from fst.models.offsets import OffsetModels
 from fst.options.model import ModelOptions
 from fst.scanning.cohort import Cohort
 from fst.scanning.families import with_families

@@ -7,11 +7,11 @@ from scipy import stats
 
 import fst
 from fst.errors import UnfitTrait
-from fst.null.logistic import LogisticModel
+from fst.models.logistic import LogisticModel
 from fst.report.qq import inflation
 from fst.scanning import one_set
 from tests.helpers import Study
-from tests.null.test_offsets import write_predictions
+from tests.models.test_offsets import write_predictions
 
 
 @pytest.mark.parametrize("share", [None, 0.03])

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import fst
-from fst.null.counts import count_alleles
-from fst.null.matrix import carriers_of
+from fst.models.counts import count_alleles
+from fst.models.matrix import carriers_of
 from fst.scanning.quality import hardy_weinberg_p
 from tests.helpers import assert_same, write_bed, write_table
 from tests.io.genotype_writers import write_vcf

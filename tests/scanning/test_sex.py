@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import fst
-from fst.null.counts import count_alleles
+from fst.models.counts import count_alleles
 from fst.options.cohort import CohortOptions
 from fst.scanning.cohort import read_cohort
 from fst.scanning.record import Record

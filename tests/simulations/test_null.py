@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import fst
-from fst.null.model import NullModel
+from fst.models.model import NullModel
 from simulations import null, simulate_null
 from simulations.intervals import clustered_interval, exact_interval
 

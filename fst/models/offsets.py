@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fst.errors import UnfitTrait
-from fst.null.model import NullModel
+from fst.models.model import NullModel
 
 _WITH_X = {"Y": "X", "XY": "X", "PAR1": "X", "PAR2": "X"}  # regenie has one row for the sex chromosomes
 

@@ -9,16 +9,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fst.errors import InputError, UnfitTrait, examples, require_choice
-from fst.null.design import Covariates, Design, residuals_of
-from fst.null.linear import fit_linear
-from fst.null.logistic import Separation, fit_logistic
-from fst.null.model import NullModel
-from fst.null.tied import NOTABLE_TIES, fit_tied
-from fst.null.transform import acts_linearly, lost_to_ties, rank_normal
+from fst.models.design import Covariates, Design, residuals_of
+from fst.models.linear import fit_linear
+from fst.models.logistic import Separation, fit_logistic
+from fst.models.model import NullModel
+from fst.models.tied import NOTABLE_TIES, fit_tied
+from fst.models.transform import acts_linearly, lost_to_ties, rank_normal
 from fst.options.model import FAMILIES, ModelOptions
 
 if TYPE_CHECKING:
-    from fst.null.kinship import Kinship
+    from fst.models.kinship import Kinship
 
 # Control, then case. 1 and 2 are PLINK's codes.
 _CODINGS = [
@@ -67,7 +67,7 @@ def fit_null(
         raise InputError(f"y has {len(trait)} samples, the covariates {len(table)} and the IDs {len(ids)}")
     relatives = None
     if kinship is not None:
-        from fst.null.kinship import Kinship
+        from fst.models.kinship import Kinship
 
         relatives = Kinship.of(_in_order(kinship, ids), ids, logging.getLogger("fst").warning)
     return fit_trait(trait.set_axis(ids), Covariates(table, trait.notna().to_numpy()), options, relatives)

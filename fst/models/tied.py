@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from fst.null.classes import ResidualClasses, observed_shapes
-from fst.null.design import Design, residuals_of
-from fst.null.linear import LinearModel
-from fst.null.model import NullModel
-from fst.null.variance import checked_weights, fit_variances
+from fst.models.classes import ResidualClasses, observed_shapes
+from fst.models.design import Design, residuals_of
+from fst.models.linear import LinearModel
+from fst.models.model import NullModel
+from fst.models.variance import checked_weights, fit_variances
 from fst.options.model import ModelOptions
 
 NOTABLE_TIES = 0.002  # as a share of the variance; a floor that holds 2% of the samples takes this much

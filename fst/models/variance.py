@@ -10,7 +10,7 @@ from itertools import compress
 import numpy as np
 from scipy.special import expit
 
-from fst.null.design import Design, whitener_of
+from fst.models.design import Design, whitener_of
 
 _MOST_STEPS, _LARGEST_MOVE, _CONVERGED = 30, 1.5, 0.005
 _LARGEST_LOG = 3.5  # of a person's variance over the typical one

@@ -2,7 +2,7 @@
 
 To renew them, with R and GMMAT installed:
 
-    python -m tests.null.families DIR && Rscript tests/null/gmmat.R DIR > tests/null/gmmat.tsv
+    python -m tests.models.families DIR && Rscript tests/models/gmmat.R DIR > tests/models/gmmat.tsv
 """
 
 import sys

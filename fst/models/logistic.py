@@ -13,19 +13,19 @@ from fst.association.weights import frequency_weights
 from fst.carriers import BINARY_SHAPE, Carriers
 from fst.errors import InputError, UnfitTrait
 from fst.jit import kernel
-from fst.null.classes import ResidualClasses
-from fst.null.counts import AlleleCounts
-from fst.null.design import Design, residuals_of, whitener_of
-from fst.null.effects import Exposures, Logistic, Strata
-from fst.null.firth import FirthEffect, firth_effect, firth_estimate, log_likelihood
-from fst.null.mixed import Working, estimate_tau
-from fst.null.model import EXPLAINED, NullModel
-from fst.null.odds import RISK_CLASSES, risk_classes
-from fst.null.roots import DiagonalRoot, Root
+from fst.models.classes import ResidualClasses
+from fst.models.counts import AlleleCounts
+from fst.models.design import Design, residuals_of, whitener_of
+from fst.models.effects import Exposures, Logistic, Strata
+from fst.models.firth import FirthEffect, firth_effect, firth_estimate, log_likelihood
+from fst.models.mixed import Working, estimate_tau
+from fst.models.model import EXPLAINED, NullModel
+from fst.models.odds import RISK_CLASSES, risk_classes
+from fst.models.roots import DiagonalRoot, Root
 from fst.options.model import ModelOptions
 
 if TYPE_CHECKING:
-    from fst.null.kinship import Kinship
+    from fst.models.kinship import Kinship
 
 _MOST_STEPS = 100
 _FLAT = 1e-12

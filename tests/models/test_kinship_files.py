@@ -8,7 +8,7 @@ from scipy import io, sparse
 
 import fst
 from tests.helpers import Study, assert_same, write_table
-from tests.null.families import families
+from tests.models.families import families
 
 AMOUNT, STATUS, X, G, K = families()
 IDS = np.array([f"{i:04}" for i in range(len(K))])

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from fst.association.distributions import ScoreDistributions
-from fst.null import odds
+from fst.models import odds
 
 
 class Exposures(NamedTuple):

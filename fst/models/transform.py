@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from fst.null.design import residuals_of
+from fst.models.design import residuals_of
 
 _KNOTS = np.linspace(-3, 3, 13)
 _CLEAR_GAIN = 0.03  # in the log likelihood of a sample

@@ -12,17 +12,17 @@ from fst.association.stats import Effects, ScoreStats
 from fst.carriers import Carriers, Cells
 from fst.errors import InputError
 from fst.jit import kernel
-from fst.null.classes import ResidualClasses
-from fst.null.counts import AlleleCounts, count_alleles
-from fst.null.design import Design
-from fst.null.firth import FirthEffect
-from fst.null.imputation import Imputer, missingness_z, predict_missing
-from fst.null.matrix import carriers_of
-from fst.null.roots import Basis, Root
+from fst.models.classes import ResidualClasses
+from fst.models.counts import AlleleCounts, count_alleles
+from fst.models.design import Design
+from fst.models.firth import FirthEffect
+from fst.models.imputation import Imputer, missingness_z, predict_missing
+from fst.models.matrix import carriers_of
+from fst.models.roots import Basis, Root
 from fst.options.model import ModelOptions
 
 if TYPE_CHECKING:
-    from fst.null.kinship import Kinship
+    from fst.models.kinship import Kinship
 
 EXPLAINED = 1e-6  # a variant with less of its variance left than this is a function of the covariates
 _FOLLOWS_TRAIT = 5.0  # |z|, which chance gives less than once in a million sets

@@ -9,7 +9,7 @@ from fst.association.factored import Compressed
 from fst.jit import kernel
 
 if TYPE_CHECKING:
-    from fst.null.kinship import Kinship
+    from fst.models.kinship import Kinship
 
 
 class Product(NamedTuple):

@@ -7,10 +7,10 @@ import pytest
 from scipy import linalg, optimize, sparse, special
 
 import fst
-from fst.null import forest
-from fst.null.kinship import RIDGE, Kinship
+from fst.models import forest
+from fst.models.kinship import RIDGE, Kinship
 from tests.helpers import TEXTBOOK, minor_imputed
-from tests.null.families import SET_SIZE, families
+from tests.models.families import SET_SIZE, families
 
 AMOUNT, STATUS, X, G, K = families()
 N, TRAITS = len(K), {"linear": AMOUNT, "logistic": STATUS}

@@ -6,7 +6,7 @@ import pytest
 from scipy import optimize, sparse, special, stats
 
 import fst
-from fst.null import firth
+from fst.models import firth
 from tests.helpers import genotypes, minor_imputed
 
 N = 3000

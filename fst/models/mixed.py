@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fst.null.design import Design
-from fst.null.roots import FamilyRoot
+from fst.models.design import Design
+from fst.models.roots import FamilyRoot
 
 if TYPE_CHECKING:
-    from fst.null.kinship import Kinship
+    from fst.models.kinship import Kinship
 
 _TAUS = (1e-5, 0.5, 2.0, 10.0, 200.0)  # from what counts as none to what RIDGE allows
 

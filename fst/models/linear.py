@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from fst.null.classes import ResidualClasses, observed_shapes
-from fst.null.design import Design, residuals_of, whitener_of
-from fst.null.mixed import Working, estimate_tau
-from fst.null.model import NullModel
-from fst.null.roots import DiagonalRoot
-from fst.null.transform import rank_normal
-from fst.null.variance import checked_weights, fit_variances
+from fst.models.classes import ResidualClasses, observed_shapes
+from fst.models.design import Design, residuals_of, whitener_of
+from fst.models.mixed import Working, estimate_tau
+from fst.models.model import NullModel
+from fst.models.roots import DiagonalRoot
+from fst.models.transform import rank_normal
+from fst.models.variance import checked_weights, fit_variances
 from fst.options.model import ModelOptions
 
 if TYPE_CHECKING:
-    from fst.null.kinship import Kinship
+    from fst.models.kinship import Kinship
 
 _NOTABLE_SHAPE = (0.15, 0.3)  # skewness and excess kurtosis
 _SHAPE_CLASSES = 3

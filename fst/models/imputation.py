@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fst.jit import kernel
-from fst.null.design import Design
+from fst.models.design import Design
 
 _MOST_STEPS = 30
 _TOLERANCE = 0.005  # relative error of a variant's regression on the covariates

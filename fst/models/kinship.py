@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from fst.errors import InputError, examples
-from fst.null.forest import Forest
+from fst.models.forest import Forest
 
 RIDGE = 0.002  # eigenvalues may be this far below zero, as rounding leaves those of twins
 _LARGEST_CORRELATION = 1.25  # estimates for twins scatter around 1
