@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from fst.scanning.summarize import summarize as summarize
     from fst.tails.quadform import quadform_sf as quadform_sf
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__, __getattr__ = lazy_exports(
     __name__,

@@ -45,6 +45,7 @@ class StudyTrait:
 class Origin(NamedTuple):
     absent: str = ""  # what a site that the file lacks means, if its maker said
     lacks: Sequence[str] = ()  # conditioning variants that were asked for, and not genotyped
+    outdated: bool = False  # whether its null models are those of release 0.2.0
 
 
 class Part(NamedTuple):

@@ -160,7 +160,8 @@ def _traits(file: h5py.File) -> list[StudyTrait]:
 
 
 def _origin(file: h5py.File) -> Origin:
-    return Origin(str(file.attrs.get("absent", "")), str(file.attrs.get("lacks", "")).splitlines())
+    absent, lacks = (str(file.attrs.get(name, "")) for name in ("absent", "lacks"))
+    return Origin(absent, lacks.splitlines(), bool(file.attrs["format_version"] < 2))
 
 
 def _starts(counts: h5py.Dataset) -> np.ndarray:

@@ -41,7 +41,14 @@ def export_raremetal(
 
     variants, segments, rows = _in_genome_order(summary.variants()), _Segments(summary.paths[0]), []
     for (number, described), paths in zip(traits, outputs, strict=True):
-        own = np.concatenate([variances(summary.read(number, segments.own(k))) for k in range(len(segments))])
+        parts = (summary.read(number, segments.own(k)) for k in range(len(segments)))
+        by_segment, skewed = zip(*((variances(part), len(part.cells.table)) for part in parts), strict=True)
+        own = np.concatenate(by_segment)
+        if any(skewed) and not described.cases:
+            _logger.warning(
+                f"The scores of {described.name} are not normal, which these files cannot say. From them, "
+                "the p-values of its rarest variants will be too small."
+            )
         figures, own = summary.figures(number)[variants.index], own[variants.index]
         variants["sign"] = np.where(figures["minor_is_alt"], 1, -1)
         varying = variants[(own > 0) & (figures["failure"] == b"")]

@@ -102,7 +102,7 @@ def forest(hit: Hit, findings: Findings) -> Figure:
         color = INK if place == y[-1] else MUTED
         axes.text(1.04, place, text, transform=axes.get_yaxis_transform(), va="center", size=8, color=color)
     axes.xaxis.set_major_locator(MaxNLocator(5))
-    axes.set_xlabel("Effect, with its 95% interval")
+    axes.set_xlabel(f"{'Effect' if np.isnan(pooled.mac_cases) else 'Log odds ratio'}, with its 95% interval")
     return figure
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from fst.cohort.sets import read_sets
-from fst.errors import InputError
+from fst.errors import InputError, examples
 from fst.io.study import Study
 from fst.io.variants import Catalog, site_numbers
 from fst.meta.absence import absent_sites, describe_absent
@@ -161,8 +161,21 @@ def _record_alignment(alignment: Alignment, plan: Plan, names: np.ndarray, recor
 
 
 def _describe_traits(source: MetaSource, record: Record) -> None:
+    if outdated := [
+        name for name, study in zip(source.names, source.studies, strict=True) if study.origin.outdated
+    ]:
+        record.warn(
+            f"{examples(outdated)}: summarised by release 0.2.0, whose p-values are too small where a study "
+            "mixes ancestries or batches. Summarise such a study again."
+        )
     for trait, firsts in zip(source.traits, source.first_files, strict=True):
         studies = [trait.members[k][1] for k in set(firsts.values())]
         n, cases = np.sum([(study.n, study.cases) for study in studies], axis=0)
+        for k in sorted(set(firsts.values())):
+            if (own := trait.members[k][1]).dropped_samples >= 0:
+                record.detail(
+                    f"Study {source.names[k]}, trait {trait.name}: {own.n:,} samples used, "
+                    f"and {own.dropped_samples:,} left out."
+                )
         kind = f"{cases:,} cases and {n - cases:,} controls" if trait.has_cases else f"{n:,} samples"
         record.info(f"Trait {trait.name}: {kind}; studies: {len(studies):,}.")
