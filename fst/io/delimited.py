@@ -18,9 +18,14 @@ MISSING = ["", ".", "NA", "N/A", "#N/A", "NaN", "nan", "NULL"]
 _SAMPLE_LINES = 2 * MOST_TITLE_LINES
 _REMARK = re.compile(r"#\s|track \w+=|browser (position|hide|pack|dense|full) ")  # as above a BED file's rows
 _UNEVEN_SPACES = (b"\t", b"  ", b" \n", b"\n ", b" \r", b"\r ")
+_COMMENT = re.compile(r'"?#(?!N/A|\w*\d)')  # Excel's #N/A and an ID such as #12 start rows
 _LINE = re.compile(rb"([^\r\n]+)[\r\n]*")
 
 Headerless = Callable[[int], Sequence[str] | None]
+
+
+class NoRows(InputError):
+    """Some tables may be empty, as that of the samples who failed a check is."""
 
 
 def read_delimited(
@@ -43,15 +48,19 @@ def read_delimited(
         i for i, name in enumerate(names) if plain_name(name) in text_columns or (name and i in doubtful)
     }
     kept = [i for i, name in enumerate(names) if is_wanted(name)] or range(len(names))
-    start = starts[first]
+    start, header = starts[first], lines[first - 1] if first else ""
     while data:
         table = parse_rows(path, data, separator, len(names), kept, as_text, start)
+        # Files that were joined repeat their header, which turns every column into text.
+        if header and set(table.schema.types) == {pa.string()} and data.find(header.encode(), start) >= 0:
+            rows = b"\n".join(line for line in data[start:].splitlines() if line != header.encode())
+            table = parse_rows(path, rows, separator, len(names), kept, as_text)
         yield table.rename_columns([names[i] for i in kept]), separator, marks
         data, start = next(chunks, b""), 0
 
 
 def _head(chunks: Iterator[bytes], path: Path) -> tuple[bytes, list[int], list[str]]:
-    """Text enough for a header, with its first lines that are neither blank nor ## and where each starts."""
+    """Text enough for a header, with its first lines that are neither blank nor ##, and their bounds."""
     data, found = b"", []
     for chunk in chunks:
         data += chunk
@@ -60,8 +69,8 @@ def _head(chunks: Iterator[bytes], path: Path) -> tuple[bytes, list[int], list[s
         if len(found) == _SAMPLE_LINES:
             break
     if not found:
-        raise InputError(f"{path} is empty")
-    return data, [*(line.start() for line in found), len(data)], [line[1].decode() for line in found]
+        raise NoRows(f"{path} is empty")
+    return data, [found[0].start(), *(line.end() for line in found)], [line[1].decode() for line in found]
 
 
 def _columns(
@@ -75,9 +84,9 @@ def _columns(
     rows = [line for line in lines if not line.startswith("#") and not _REMARK.match(line)] or lines
     plain, _ = find_layout(rows)
     width = len(cells(rows[0], plain))
-    default = headerless(width) if headerless else None
+    default = _default_names(rows, plain, headerless) if headerless else None
     separator, header = find_layout(lines, is_header)
-    if header is not None:
+    if header is not None and not (default and separator == SPACES and _REMARK.match(lines[header])):
         names = [name.strip() for name in cells(lines[header], separator)]
         mark = plain if separator == SPACES else separator  # spaces may be those within a note
         shapes = {_shape(line, mark) for line in lines[header + 1 :]}
@@ -86,13 +95,33 @@ def _columns(
         # A note such as "duplicate sample" holds a column's name, but follows an ID.
         has_id = re.search(r"\d", names[0]) and not is_header({plain_name(names[0])})
         if not above and not (default and has_id and _shape(lines[header], mark) in shapes):
-            return separator, names, header + 1
+            if len(names) == 1 and _for_every_field(names, lines[header:], plain) != names:
+                separator = plain  # which a single name does not show
+            return separator, _for_every_field(names, lines[header:], separator), header + 1
         if not default:
             raise InputError(f"{path} has a row above its header: {examples(above[:1])}")
     if not default:
         raise InputError(f"{path} needs a header with {expected}; it starts {examples(lines[:1])}")
     is_row = [not _REMARK.match(line) and len(cells(line, plain)) == width for line in lines]
     return plain, default, is_row.index(True) if any(is_row) else 0
+
+
+def _default_names(rows: list[str], separator: str, headerless: Headerless) -> Sequence[str] | None:
+    """Separators that end every line leave columns without a name."""
+    width = len(cells(rows[0], separator))
+    filled = min(width, max(len(cells(row.rstrip(PADDING), separator)) for row in rows))
+    names = headerless(filled)
+    return [*names, *[""] * (width - filled)] if names else headerless(width)
+
+
+def _for_every_field(names: list[str], lines: list[str], separator: str) -> list[str]:
+    """R's write.table gives its row names no header, and older ANNOVAR has one for all that it copies."""
+    rows = [cells(line, separator) for line in lines[1:]]
+    spare = min(map(len, rows), default=0) - len(names)
+    if names[-1] == "Otherinfo":
+        return [*names, *(f"Otherinfo{number + 2}" for number in range(spare))]
+    is_from_r = all(line.startswith('"') for line in lines) and len({row[0] for row in rows}) == len(rows)
+    return ["", *names] if spare == 1 and is_from_r and any(row[-1] for row in rows) else names
 
 
 def _shape(line: str, separator: str) -> tuple[bool, ...]:
@@ -113,7 +142,7 @@ def parse_rows(
     uneven: list[str] = []
 
     def on_uneven_row(row: csv.InvalidRow) -> str:
-        if row.text.startswith(("#", '"#')) or not row.text.strip(PADDING):
+        if _COMMENT.match(row.text) or not row.text.strip(PADDING):
             return "skip"
         uneven.append(f"{row.actual_columns} fields where {width} are expected: {examples([row.text])}")
         return "error"

@@ -21,7 +21,7 @@ _CHUNK, _SAMPLE, _SAMPLE_WIDTH = 1 << 24, 200, 1000
 
 
 def split_lines(data: bytes, path: Path) -> pa.Array:
-    text, _ = decoded(data, path)
+    text = decoded(data, path)[0].replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()

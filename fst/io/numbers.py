@@ -83,10 +83,9 @@ def _decimal_mark(text: pd.Series, possible: str, marks: str, separator: str, wh
         return None if used else "."
     if whole:
         return _OTHER[used]
-    if used == "." and (marks == "." or (marks != "," and separator != ";")):
-        # No program writes both 950 and 1.220 with a decimal point.
-        is_mixed = text.str.fullmatch("[1-9][0-9]{2}").any() and text.str.contains(r"\...0").any()
-        return None if is_mixed else "."
-    if len(marks) == 1:
+    if marks == _OTHER[used]:
         return marks
-    return "," if used == "," and separator == ";" and not marks else None
+    is_usual = marks == used or (separator != ";" if used == "." else separator == ";" and not marks)
+    # No program writes both 950 and 1.220 with a decimal mark.
+    is_mixed = text.str.fullmatch("[1-9][0-9]{2}").any() and text.str.contains("[.,]..0").any()
+    return used if is_usual and not is_mixed else None

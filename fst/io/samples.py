@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from fst.errors import InputError, examples
-from fst.io.delimited import MISSING, plain_name
+from fst.io.delimited import MISSING, NoRows, plain_name
 from fst.io.table import Table
 from fst.options.group import Source
 
@@ -85,15 +84,25 @@ def plink_sexes(codes: pd.Series) -> np.ndarray:
     return np.array([meanings.get(code, UNKNOWN) for code in plain], np.int8)[places]
 
 
-def read_sample_list(source: Source, id_column: str | None = None) -> Samples | None:
-    """A table with a sample column, or lines of IID or of FID and IID. None for an empty file."""
-    if not isinstance(source, pd.DataFrame) and Path(source).is_file() and not Path(source).stat().st_size:
-        return None
+def read_sample_list(
+    source: Source, id_column: str | None = None, among: Samples | None = None
+) -> Samples | None:
+    """A table with a sample column, or lines of IID or of FID and IID. None if it lists nobody."""
     id_columns = [*([id_column] if id_column else []), *ID_COLUMNS]
     plain = set(map(plain_name, id_columns))
 
     def columns(count: int) -> list[str]:
         return ["iid"] if count == 1 else ["fid", "iid", *map(str, range(count - 2))]
 
-    table = Table.read(source, lambda names: bool(names & plain), {"fid", *plain}, "the column IID", columns)
+    try:
+        table = Table.read(
+            source, lambda names: bool(names & plain), {"fid", *plain}, "the column IID", columns
+        )
+    except NoRows:
+        return None
+    if among and table.names[:3] == columns(3):
+        # A pedigree has IDs in its other columns too, but repeats its families and codes.
+        fields = [table.labels(name) for name in table.names if name]
+        if all(field.isin(among.ids).any() for field in fields) and pd.concat(fields).dropna().is_unique:
+            raise InputError(f"{table.label} has several samples on a line; give each a line of its own")
     return Samples.of(table, *id_columns)

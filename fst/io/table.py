@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fst.errors import InputError, examples
-from fst.io.delimited import MISSING, Headerless, read_delimited
+from fst.io.delimited import MISSING, Headerless, NoRows, read_delimited
 from fst.io.layout import plain_name
 from fst.io.numbers import MEANT_AS_NUMBER, parse_numbers
 from fst.io.parquet import row_batches
@@ -93,7 +93,7 @@ class Table:
                 yield cls(label, piece, separator, rows, marks)
                 rows += len(piece)
         if not rows:
-            raise InputError(f"{label} has no rows")
+            raise NoRows(f"{label} has no rows")
 
     @property
     def names(self) -> list[str]:
@@ -178,7 +178,8 @@ class Table:
 def _read_frame(
     frame: pd.DataFrame, choose: Callable[[list[str]], list[str]], size: int | None
 ) -> Iterator[pa.Table]:
-    frame = frame.reset_index(drop=frame.index.name is None or frame.index.name in frame).rename(columns=str)
+    levels = [name for name in frame.index.names if name is not None and name not in frame]
+    frame = (frame.reset_index(levels) if levels else frame).rename(columns=str)
     frame = frame.loc[:, frame.columns.isin(choose(list(frame.columns)))]
     step = _rows_in(size, *frame.shape)
     for start in range(0, len(frame), step):

@@ -88,9 +88,11 @@ def unpacked(path: Path) -> Iterator[IO[bytes]]:
                 yield lzma.open(packed)  # noqa: SIM115 (closed with the file)
             elif start.startswith(b"PK\x03\x04"):
                 archive = zipfile.ZipFile(packed)
-                if len(archive.namelist()) != 1:
+                # A folder is listed too, and macOS adds one of its own.
+                names = [name for name in archive.namelist() if not re.search("^__MACOSX/|/$", name)]
+                if len(names) != 1:
                     raise InputError(f"{path} is a zip archive or a workbook, and must hold exactly one file")
-                yield archive.open(archive.namelist()[0])
+                yield archive.open(names[0])
             else:
                 yield pa.CompressedInputStream(packed, codec) if codec else packed
     except (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:

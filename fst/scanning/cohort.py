@@ -92,7 +92,7 @@ def _chosen(people: Samples, options: CohortOptions, record: Record) -> np.ndarr
     for sources, keep, reason in ((options.keep, True, "not_kept"), (options.remove, False, "removed")):
         listed = np.zeros(len(people), bool)
         for source in sources:
-            if (samples := read_sample_list(source, options.id_column)) is None:
+            if (samples := read_sample_list(source, options.id_column, people)) is None:
                 continue
             places = places_among(people, samples)
             listed[places[places >= 0]] = True

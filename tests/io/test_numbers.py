@@ -55,6 +55,7 @@ def test_the_column_decides_and_then_the_table(tmp_path, cells, separator, other
         (["950", "1.220"], "\t", "x", "'1.220' .* may have"),
         (["950", "1.220"], "\t", "0.5", "'1.220' .* may have"),
         (["950", "1,220"], "\t", "x", "'1,220' .* may have"),
+        (["950", "1,220"], ";", "x", "'1,220' .* may have"),
         (["1,5", "1.220"], ";", "1,5", "'1.220' .* may have"),
         (["1.5", "2,5"], ";", "x", "'2,5' .* has a decimal comma, but '1.5' has a decimal point"),
         (["1", "2", "12 34"], "\t", "x", "'12 34' .* is not a number"),

@@ -5,12 +5,13 @@ import gzip
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pysam
 import pytest
 
 import fst
 from fst.io.lines import Lines
-from fst.io.samples import read_sample_list
+from fst.io.samples import Samples, read_sample_list
 from fst.io.table import Table
 from tests.helpers import assert_same
 
@@ -85,6 +86,9 @@ def test_a_row_above_the_header_is_no_title(tmp_path, separator):
         "P1\nIID\nP2\nP3\n",
         "\ufeffP1\n\ufeffP2\nP3",
         "# withdrawn in 2024\nP1\nP2\nP3\n",
+        "# withdrawn by sample\nP1\nP2\nP3\n",
+        "P1\t\nP2\t\nP3\t\n",
+        '"IID"\n"1" "P1"\n"2" "P2"\n"3" "P3"\n',
         "F1, P1\nF2, P2\nF3, P3\n",
         "F1\tP1 0 0 1 -9\nF2\tP2 0 0 1 -9\nF3\tP3 0 0 1 -9\n",
     ],
@@ -92,6 +96,62 @@ def test_a_row_above_the_header_is_no_title(tmp_path, separator):
 def test_a_list_of_samples_names_all_of_them(tmp_path, content):
     (tmp_path / "x").write_bytes(content.encode())
     assert [i for i in read_sample_list(tmp_path / "x").ids if i != "IID"] == ["P1", "P2", "P3"]
+
+
+@pytest.mark.parametrize("content", ["", "\r\n", "#FID\tIID\n"])
+def test_a_list_may_name_nobody(tmp_path, content):
+    (tmp_path / "x").write_text(content)
+    assert read_sample_list(tmp_path / "x") is None
+
+
+def test_a_line_of_many_samples_is_not_taken_for_one(tmp_path):
+    people = Samples("the genotypes", pd.Index([str(number) for number in range(1, 9)]))
+    for content in ("1,2,3,4\n", "1 2 3\n4 5 6\n"):
+        (tmp_path / "x").write_text(content)
+        with pytest.raises(fst.InputError, match="several samples on a line"):
+            read_sample_list(tmp_path / "x", among=people)
+    (tmp_path / "x").write_text("1 3 1 2 1 2\n1 4 1 2 2 1\n")
+    assert read_sample_list(tmp_path / "x", among=people).ids.tolist() == ["3", "4"]
+
+
+def test_a_row_that_starts_with_a_hash_is_no_comment(tmp_path):
+    found = rows_of(tmp_path / "x", "b,IID,c\n## units\n####,P1,y\n#checked, twice\nx,P2,y\n")
+    assert found == [["####", "P1", "y"], ["x", "P2", "y"]]
+    for first in ("#N/A", "#12"):
+        with pytest.raises(fst.InputError, match="2 fields where 3 are expected"):
+            rows_of(tmp_path / "x", f"b,IID,c\nx,P1,y\n{first},P2\n")
+
+
+@pytest.mark.parametrize("size", [None, 200])
+def test_joined_files_repeat_their_header(tmp_path, size):
+    rows = [[f"P{i}", "x", "y"] for i in range(300)]
+    parts = ("".join(",".join(row) + "\r\n" for row in [NAMES, *rows[i : i + 100]]) for i in (0, 100, 200))
+    assert rows_of(tmp_path / "x", "".join(parts), size) == rows
+
+
+@pytest.mark.parametrize("separator", [" ", "\t"])
+def test_r_writes_no_header_for_its_row_names(tmp_path, separator):
+    lines = ['"IID","b","c"', '"7","P1","x","y"', '"9","P2","x","y"']
+    (tmp_path / "x").write_text("\n".join(lines).replace(",", separator))
+    table = Table.read(tmp_path / "x", lambda names: "iid" in names, (), "IID")
+    assert table.text("IID").tolist() == ["P1", "P2"] and table.text("c").tolist() == ["y", "y"]
+
+
+def test_a_zip_archive_from_macos(tmp_path):
+    with zipfile.ZipFile(tmp_path / "x.zip", "w") as archive:
+        for name, content in (("a/", ""), ("a/x.csv", "IID\nP1\n"), ("__MACOSX/a/._x.csv", "\0")):
+            archive.writestr(name, content)
+    assert read_sample_list(tmp_path / "x.zip").ids.tolist() == ["P1"]
+
+
+def test_a_dataframe_indexed_by_family_and_sample():
+    found = read_sample_list(pd.DataFrame({"FID": ["F"], "IID": ["P1"], "y": 1}).set_index(["FID", "IID"]))
+    assert found.pairs.tolist() == ["F_P1"]
+
+
+def test_no_break_spaces_are_spaces_in_lines(tmp_path):
+    (tmp_path / "x").write_bytes("M1\xa0lof missense\xa0\n".encode("cp1252"))
+    assert Lines.read(tmp_path / "x").fields.to_pylist() == [["M1", "lof", "missense"]]
 
 
 def test_an_id_may_start_with_a_hash(tmp_path):
