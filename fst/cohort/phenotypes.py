@@ -21,6 +21,7 @@ _NUMERIC_CODES = (-9999, -999, -99, -9)  # for a missing value
 _NO_SEX = ["0", "-9", "u", "unknown", "none", *map(str.lower, MISSING)]
 _PEDIGREE = ["FID", "IID", "PAT", "MAT", "SEX"]
 _MOST_CODES = 4  # beside a disease's own values
+_RARE = 0.1  # of the samples, at most, have codes that pass for a scale's next steps
 
 
 @dataclass(frozen=True)
@@ -187,9 +188,12 @@ def without_stray_codes(trait: pd.Series, warn: Callable[[str], None]) -> pd.Ser
     status, strays = levels[is_status].tolist(), levels[~is_status]
     is_scale = np.ptp(np.diff(levels)) < 1e-9 and (levels[0] >= 0 or levels[0] == -levels[-1] < -1)
     are_codes = (strays % 1 == 0).all() and ((strays < 0) | (strays >= 7)).all()
-    if status not in ([0, 1], [1, 2], [0, 1, 2]) or is_scale or not (are_codes or len(levels) == 3):
-        return trait
     codes, coded = ",".join(f"{code:g}" for code in strays), trait.isin(strays)
+    are_rare = len(status) == 2 and coded.sum() <= _RARE * trait.count()  # as "do not know" in 1, 2 and 3
+    is_short = len(levels) == 3
+    is_doubtful = (are_rare and is_short) if is_scale else (are_codes or are_rare or is_short)
+    if status not in ([0, 1], [1, 2], [0, 1, 2]) or not is_doubtful:
+        return trait
     are_usual = are_codes and all(code < 0 or set(f"{code:g}") == {"9"} for code in strays)
     if len(status) == 3 or not are_usual or {-1, 0, 1} <= set(levels):
         raise InputError(

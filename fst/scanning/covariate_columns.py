@@ -12,7 +12,11 @@ from fst.io.table import Table
 from fst.scanning.record import Record
 
 _PEDIGREE = re.compile(r"[fis]id|pat|mat|(fam|fat|mat|family|father|mother)[ ._-]?id|")
-_ID_NAME = re.compile(r"(.*[^a-z])?(e|i|sample|subject|participant|patient|person|study)?id([^a-z].*)?")
+_ID_NAME = re.compile(
+    r"(?i:(.*[^a-z])?([eimpu]|sample|subject|participant|patient|person|study)?id([^a-z].*)?)|.*[a-z]I[Dd]"
+    r"|(?i:barcode.*|family|father|mother)"
+)
+_LARGEST_FAMILY = 5  # on average; batches and sites are larger
 _FEWEST_ROWS = 50  # in fewer, ages and the like may all differ by chance
 
 
@@ -27,16 +31,15 @@ def covariates_besides(source: SampleTable, named: Sequence[str], record: Record
 
 def _is_id(table: Table, name: str, id_column: str) -> bool:
     """A batch's or a site's ID is shared by many samples, and is a covariate."""
-    column = table.columns[name]
-    first = column[:1000].to_pandas().dropna()
-    if 2 * first.nunique() <= len(first) and not _ID_NAME.fullmatch(plain_name(name)):
+    first, is_named = table.columns[name][:1000].to_pandas().dropna(), _ID_NAME.fullmatch(name.strip())
+    if 2 * first.nunique() <= len(first) and not is_named:
         return False
     if first.dtype == float and (first % 1).any():
         return False
     labels = table.labels(name).dropna()
     distinct = labels.nunique()
-    if _ID_NAME.fullmatch(plain_name(name)):
-        return 2 * distinct > len(labels)
+    if is_named:
+        return (_LARGEST_FAMILY if distinct >= _FEWEST_ROWS else 2) * distinct > len(labels)
     if distinct < max(len(labels), 3):
         return False
     if not table.is_numeric(name) or (labels == table.labels(id_column)[labels.index]).all():

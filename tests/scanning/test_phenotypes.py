@@ -57,6 +57,12 @@ def test_counts_and_scales_are_left_alone(levels):
     assert without_stray_codes(trait(levels), pytest.fail).equals(trait(levels))
 
 
+@pytest.mark.parametrize(("status", "codes"), [((1, 2), (3,)), ((1, 2), (3, 9)), ((0, 1), (3, 4))])
+def test_rare_codes_are_not_taken_for_a_scales_next_steps(status, codes):
+    with pytest.raises(fst.InputError, match=f"--missing-codes={','.join(map(str, codes))} "):
+        without_stray_codes(trait([*status * 10, *codes]), print)
+
+
 def test_a_scan_of_a_disease_with_a_code(tmp_path, study):
     study.pheno["T2D"] = 1 * (study.pheno.LDL.median() < study.pheno.LDL)
     options, unknown = study.write(tmp_path) | {"trait": "T2D"}, np.arange(601) % 20 == 0
@@ -98,6 +104,9 @@ def test_ids_and_row_numbers_are_no_covariates(tmp_path, study, clean, caplog):
         "Unnamed: 0": np.arange(601),
         "order": rng.permutation(601) + 1,
         "family_id": np.arange(601) // 4,
+        "household_id": np.arange(601) // 3,
+        "MID": np.arange(601) // 2,
+        "userId": np.maximum(numbers, 20_000),
     }
     covar = study.pheno[["IID", "age", "site"]].rename(columns={"site": "site_id", "age": "uric_acid"})
     for source in (covar.assign(**others), write_table(covar.assign(**others), tmp_path / "covar.tsv")):
@@ -129,6 +138,12 @@ def test_ids_that_were_read_as_numbers_are_refused(first, second):
     for people, listed in ((first, second), (second, first)):
         with pytest.raises(fst.InputError, match="some samples are lost.*leading zeros"):
             places_among(people, listed)
+
+
+def test_ids_in_another_letter_case_are_refused_unless_both_are_genotyped():
+    with pytest.raises(fst.InputError, match="has 'p2' where a file has 'P2'.*letter case"):
+        places_among(samples(["P1", "P2"]), samples(["P1", "p2"]))
+    assert places_among(samples(["P2", "p2"]), samples(["p2", "x"])).tolist() == [1, -1]
 
 
 def test_ids_that_differ_in_their_zeros_may_be_different_people():
