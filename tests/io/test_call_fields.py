@@ -72,6 +72,10 @@ def test_minimac_marks_typed_variants_in_the_filter_column(opened):
     assert found.variants.excluded.tolist() == ["", "", "", "failed_filter"]
 
 
+def test_the_alleles_reads_stand_in_for_a_missing_depth(opened):
+    assert_rows(opened("1 5 . A C . GT:AD:DP 0/0:0,0:. 0/0:0,0:7 0/1:.:."), [NAN, 0, 1])
+
+
 def test_calls_that_failed_their_filter_are_missing(opened):
     lines = (
         "1 5 . A C,G . GT:FT 0/1:PASS 0/2:lowGQ;lowDP 1/2:.",

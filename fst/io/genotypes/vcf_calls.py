@@ -115,13 +115,20 @@ def _unfounded_calls(record: Variant, ignore_filter: bool) -> np.ndarray:
     fields, samples = record.FORMAT, [np.empty(0, int)]
     if "FT" in fields and not ignore_filter:
         samples.append(np.flatnonzero(~np.isin(record.format("FT"), ["PASS", ".", ""])))
-    if {"DS", "HDS"}.isdisjoint(fields) and (name := "DP" if "DP" in fields else "AD") in fields:
-        reads = record.format(name)  # text, unless the header declares the field
-        none = (
-            np.char.strip(reads, "0,") == "" if reads.dtype.kind == "U" else reduce(np.maximum, reads.T) == 0
-        )
-        samples.append(np.flatnonzero(none))
+    if {"DS", "HDS"}.isdisjoint(fields):
+        reads = _most_reads(record, "DP") if "DP" in fields else np.array([-1])
+        if "AD" in fields and reads.min() < 0:
+            reads = np.where(reads < 0, _most_reads(record, "AD"), reads)
+        samples.append(np.flatnonzero(reads == 0))
     return np.concatenate(samples)
+
+
+def _most_reads(record: Variant, field: str) -> np.ndarray:
+    """Negative where a sample has no value."""
+    reads = record.format(field)
+    if reads.dtype.kind == "U":  # the header does not declare the field
+        return np.where(reads == ".", -1, np.char.strip(reads, "0,") != "")
+    return reduce(np.maximum, reads.T)
 
 
 @kernel
