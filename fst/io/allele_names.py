@@ -83,7 +83,15 @@ def _names_alone(ref: str, alt: str, written: set[str], is_vep: bool, was_split:
         return [name for name in written if name == alt or not re.fullmatch("[ACGTN-]+", name)]
     bases = _new_bases(ref, alt)
     if len(ref) == len(alt):  # where VEP has cut a base off, the change may lie anywhere in a name
-        return [n for n in written if n.startswith((alt, bases)) or ("-" in written and bases in n)]
+        # So it may where the alleles of CT>AT,CA have changed different bases.
+        starts = {i for n in written for i in range(len(n)) if n.startswith(ref, i)}
+        return [
+            n
+            for n in written
+            if n.startswith((alt, bases))
+            or ("-" in written and bases in n)
+            or (len(set(map(len, written))) == 1 and any(n.startswith(alt, i) for i in starts))
+        ]
     if len(written) == 1 and is_vep:  # moving an insertion rotates its bases
         return [n for n in written if n in (alt, alt[1:]) or sorted(n.strip("-")) == sorted(bases)]
     if len(written) == 1 and was_split:  # only VEP picks among alleles

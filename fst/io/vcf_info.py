@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -164,10 +164,14 @@ def is_bcf(path: Path) -> bool:
 
 
 def is_sites_file(source: Source) -> bool:
+    """By its name, or else by its header: VEP calls its VCF variant_effect_output.txt."""
     path = Path() if isinstance(source, pd.DataFrame) else Path(source)
-    return not {".vcf", ".bcf", ".pvar"}.isdisjoint(suffix.lower() for suffix in path.suffixes[-2:]) and (
-        path.suffix.lower() in (".vcf", ".bcf", ".pvar", ".gz", ".bgz", ".zst", ".bz2", ".xz")
-    )
+    if re.search(r"(?i)\.(vcf|bcf|pvar)(\.(b?gz|zst|bz2|xz|zip))?$", path.name):
+        return True
+    with suppress(InputError):  # the reader of tables reports it
+        if path.is_file() and next(text_chunks(path, 256), b"").startswith(b"##fileformat=VCF"):
+            return "\tFILTER\tINFO" in header_lines(path)[-1]
+    return False
 
 
 def _entries(column: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:

@@ -85,6 +85,17 @@ def test_a_picked_consequence_stays_with_its_allele(tmp_path, name, alleles, own
     ]
 
 
+def test_a_trimmed_substitution_does_not_get_the_consequence_of_its_lost_fellow(tmp_path):
+    """The record was CT>AT,CA at 200, and one of its parts is left."""
+    entries, keys = (
+        "AT|stop_gained|HIGH|A|1||,CA|synonymous_variant|LOW|B|2||",
+        ["1:100:A:G", "1:200:C:A", "1:201:T:A"],
+    )
+    for record, expected in (((200, "C", "A"), {"A": keys[1]}), ((201, "T", "A"), {})):
+        sets = annotated((100, "A", "G", "G|x|LOW|C|3||"), (*record, entries))
+        assert Planned(tmp_path, catalog_of(keys), sets=sets).sets() == {"C": keys[0]} | expected
+
+
 def test_records_that_were_annotated_apart_keep_equal_consequences(tmp_path):
     alleles = [("CA", "C", "-"), ("CAA", "C", "-"), ("CGG", "CG", "-"), ("C", "<DEL>", "deletion")]
     sets = annotated(
@@ -303,3 +314,17 @@ def test_a_deletion_does_not_get_the_frequency_of_the_insertion(tmp_path, given)
     np.testing.assert_array_equal(
         Planned(tmp_path, catalog, sets="A a\nA b\n", aaf_file=given).plan.frequencies, [0.25, np.nan]
     )
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        "gnomAD ID,Chromosome,Position,Reference,Alternate,Allele Frequency\nx,1,100,A,T,0.25\n",
+        "#Uploaded_variation\tLocation\tAllele\tAF\nrs1\t1:100\tT\t0.25\nrs1\t1:100\tG\t-\n",
+        "1:100:A:T\t0.25\t\t\n",
+    ],
+    ids=["gnomAD's browser", "VEP", "empty columns"],
+)
+def test_tables_of_frequencies(tmp_path, given):
+    planned = Planned(tmp_path, KNOWN, sets="A G\nA T\n", aaf_file=given)
+    np.testing.assert_array_equal(planned.plan.frequencies, [np.nan, 0.25])

@@ -8,6 +8,7 @@ import pytest
 
 import fst
 from fst.cohort.scores import look_up_scores, read_score_table
+from scoring.tables import open_columns
 from tests.io.score_files import indexed, stream_in_small_batches
 from tests.io.set_files import ANNOVAR, KNOWN, VEP_TAB, VEP_TEXT, catalog_of, vcf
 
@@ -122,7 +123,22 @@ def test_verdicts_in_a_vcf_give_their_numbers(tmp_path):
 
 @pytest.mark.parametrize(
     "name",
-    ["hg18_pos", "GENPOS", "cDNApos", "Protein_position", "GeneID", "entrez", "HGNC_ID", "Unnamed: 0", "b37"],
+    [
+        "hg18_pos",
+        "GENPOS",
+        "cDNApos",
+        "Protein_position",
+        "GeneID",
+        "entrez",
+        "HGNC_ID",
+        "Unnamed: 0",
+        "b37",
+        "txStart",
+        "OMIM",
+        "exon_number",
+        "snp_index",
+        "pos_Mb",
+    ],
 )
 def test_a_position_or_an_id_is_no_score(name):
     table = pd.DataFrame({"variant": ["G", "T"], name: [12, 40], "lifted": [1_200_000, 1_200_345]})
@@ -131,6 +147,29 @@ def test_a_position_or_an_id_is_no_score(name):
     assert list(scores_of(table.assign(**scores), KNOWN, ["*"])) == list(scores)
     with pytest.raises(fst.InputError, match="no numeric column"):
         scores_of(table, KNOWN)
+
+
+def test_row_numbers_and_sorted_positions_are_neither_scores_nor_features():
+    rows = np.arange(30)
+    table = pd.DataFrame({"variant": ["G", *(f"v{row}" for row in rows[1:])], "X": rows + 1})
+    table = table.assign(lifted=10**7 + rows // 3, rank=rows * 7 % 30, count=rows // 2)
+    assert list(scores_of(table, KNOWN)) == open_columns(table).numeric() == ["rank", "count"]
+    assert list(scores_of(table, KNOWN, ["X"])) == ["X"]
+
+
+def test_older_annovar_names_only_the_first_column_that_it_copies(tmp_path):
+    found = scores_of(saved(tmp_path, ANNOVAR.replace("1\tOtherinfo5", "")), KNOWN)
+    assert found.equals(scores_of(saved(tmp_path, ANNOVAR), KNOWN))
+
+
+def test_spliceai_as_a_plugin_of_vep(tmp_path):
+    text = "Location\tAllele\tSpliceAI_pred\n1:100\tG\tP|0.00|0.31|0.02|0.00|43|3|-26|3\n1:100\tT\t-\n"
+    assert_scores(scores_of(saved(tmp_path, text), KNOWN), SpliceAI_pred=[0.31, *[NAN] * 5])
+
+
+def test_a_vcf_is_known_under_any_name(tmp_path):
+    path = saved(tmp_path, vcf("REVEL", "", (100, "A", "G", 0.5)), "variant_effect_output.txt")
+    assert_scores(scores_of(path, KNOWN), REVEL=[0.5, *[NAN] * 5])
 
 
 def test_a_stray_word_in_a_list_is_named(tmp_path):

@@ -17,13 +17,18 @@ _PLACE_OR_ID = re.compile(
     r"(?i:(?<![a-z])(chr|chrom|chromosome|bp|position|start|end|stop|coord|coordinate|strand|ids?)(?![a-z]))"
     r"|(?i:pos(?![a-z])|(gene|transcript|protein|feature|allele|variant|variation|snp|rs)id$|entrez)|[a-z]I[Dd]$"
     r"|(?i:^(|gene|transcript|feature|locus|site|marker|index|row|rs|rs_.*|unnamed.*)$)"
+    r"|(?i:^(o?mim|hgnc|pmid|dbsnp|idx|uid|exon|intron)(_?(no|num|number))?$)|[a-z](Start|End)\d*$"
+    r"|(?i:^(variant|snp|rs|row|line|locus|gene)[ ._]?(no|num|number|idx|index)$)"
     r"|(?i:^(hg|grch|b)(18|19|36|37|38)$)|DP_[AD][GL]$"
     r"|^(DISTANCE|TSL|PICK|PUBMED|SOMATIC|PHENO|MINIMISED|ALLELE_NUM|HGVS_OFFSET|REFSEQ_OFFSET)$"
 )
-_NO_SCORE = re.compile(r"(?i)cm|otherinfo\d*")  # centimorgans, and what ANNOVAR copies from its input
-_LEAST_POSITION = 100_000
+_NO_SCORE = re.compile(
+    r"(?i)(pos|position)?[ ._]?(cm|mb)|otherinfo\d*"
+)  # maps, and ANNOVAR's copy of its input
+_LEAST_POSITION, _FEWEST_IN_ORDER = 100_000, 20
 _BETWEEN_VALUES = r"[;&]|%3B|\\x3b"
 _VERDICT = r"^[A-Za-z_ ]+\((.*)\)$"  # as in deleterious(0.01)
+_SPLICEAI = r"[^|;&]*\|([\d.]+)\|([\d.]+)\|([\d.]+)\|([\d.]+)(?:\|-?[\d.]+){4}"  # gene, scores, distances
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,19 +86,26 @@ class ScoreReader:
 
 
 def is_place_or_id(table: Table, name: str) -> bool:
-    """By its name, unless its numbers are fractions."""
+    """By its name, unless its numbers are fractions; or by their order, as rows' numbers and positions."""
     if _NO_SCORE.fullmatch(name):
         return True
-    return bool(_PLACE_OR_ID.search(name)) and not table.labels(name).str.contains(r"[.,]\d*[1-9]|e-").any()
+    if _PLACE_OR_ID.search(name):
+        return not table.labels(name).str.contains(r"[.,]\d*[1-9]|e-").any()
+    numbers = table.numbers(name)
+    if len(numbers := numbers[~np.isnan(numbers)][:1000]) < _FEWEST_IN_ORDER or (numbers % 1).any():
+        return False
+    steps = np.diff(numbers)
+    are_positions = np.median(numbers) >= _LEAST_POSITION and np.mean(steps < 0) < 0.05 < np.mean(steps > 0)
+    return bool(are_positions or (numbers[0] in (0, 1) and (steps == 1).all()))
 
 
 def _parts(table: Table, name: str) -> Table:
     """dbNSFP and VEP list a value for each transcript, and write - where they have none."""
     if table.columns[name].type not in (pa.string(), pa.large_string()):
         return table
-    if not pc.any(pc.match_substring_regex(table.columns[name], rf"{_BETWEEN_VALUES}|^-$|\)$")).as_py():
+    if not pc.any(pc.match_substring_regex(table.columns[name], rf"{_BETWEEN_VALUES}|^-$|\)$|\|")).as_py():
         return table
-    cells = table.labels(name).dropna()
+    cells = table.labels(name).dropna().str.replace(f"^{_SPLICEAI}$", r"\1;\2;\3;\4", regex=True)
     parts = cells.str.replace(_BETWEEN_VALUES, ";", regex=True).str.split(";").explode().astype("str")
     text = parts.str.replace(_VERDICT, r"\1", regex=True).replace("-", "")
     return _Parts(table.label, pa.table({name: text.array}), whole=table, rows=parts.index.to_numpy(int))

@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fst.errors import InputError, examples
-from fst.io.annotators import converter
+from fst.io.annotators import converter, is_vep_header
 from fst.io.delimited import plain_name
 from fst.io.sets.listing import Listing
 from fst.io.sets.regions import regions_of
@@ -19,9 +19,10 @@ _SET = ("set", "setid", "set_id", "gene", "group")
 _VARIANT = ("variant", "variant_id", "snp", "snp_id", "snpid", "rsid", "marker", "id")
 _LABEL = ("label", "labels", "annotation", "anno", "consequence", "category")
 _WEIGHT = ("weight", "weights")
-_FREQUENCY = ("aaf", "af", "maf", "alt_freqs", "frequency", "freq")
-_ALLELES = (CHROM, POS, ("ref",), ("alt",))
-_TEXT = {*_SET, *_VARIANT, *CHROM, *_LABEL, "name", "ref", "alt"}
+_FREQUENCY = ("aaf", "af", "maf", "alt_freqs", "frequency", "freq", "allele frequency")
+_REF, _ALT = ("ref", "reference", "ref_allele"), ("alt", "alternate", "alt_allele")
+_ALLELES = (CHROM, POS, _REF, _ALT)
+_TEXT = {*_SET, *_VARIANT, *CHROM, *_LABEL, *_REF, *_ALT, "name"}
 EXPECTED = "the columns 'set' and 'variant'"
 
 
@@ -62,8 +63,8 @@ def _variants(table: Table) -> pd.DataFrame:
     names = set(map(plain_name, table.names))
     if _has(names, *_ALLELES) and "variant" not in names:
         keys = pd.DataFrame({"chrom": table.text(*CHROM), "pos": table.integers(*POS)})
-        return variant_keys(keys.assign(ref=table.text("ref"), alt=table.text("alt"))).to_frame("variant")
-    alleles = {name: table.labels(table.require(name)) for name in ("ref", "alt") if {"ref", "alt"} <= names}
+        return variant_keys(keys.assign(ref=table.text(*_REF), alt=table.text(*_ALT))).to_frame("variant")
+    alleles = {key[0]: table.labels(table.require(*key)) for key in (_REF, _ALT) if _has(names, _REF, _ALT)}
     return pd.DataFrame({"variant": table.text(*_VARIANT), **alleles})
 
 
@@ -107,7 +108,8 @@ def _value_table(source: Source, column: tuple[str, ...], most_columns: int) -> 
         return ["variant", column[0], "singleton"][:count] if 2 <= count <= most_columns else None
 
     def is_header(names: set[str]) -> bool:
-        return _has(names, column, _VARIANT) or _has(names, column, CHROM, (*POS, *START), ("ref",), ("alt",))
+        has_alleles = _has(names, CHROM, (*POS, *START), _REF, _ALT) or is_vep_header(names)
+        return _has(names, column) and (has_alleles or _has(names, _VARIANT))
 
     expected = f"the columns 'variant' and {column[0]!r}, or those two columns and no header"
     return _converted(Table.read(source, is_header, _TEXT, expected, unnamed))
