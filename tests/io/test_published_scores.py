@@ -152,7 +152,7 @@ def test_a_position_or_an_id_is_no_score(name):
 def test_row_numbers_and_sorted_positions_are_neither_scores_nor_features():
     rows = np.arange(30)
     table = pd.DataFrame({"variant": ["G", *(f"v{row}" for row in rows[1:])], "X": rows + 1})
-    table = table.assign(lifted=10**7 + rows // 3, rank=rows * 7 % 30, count=rows // 2)
+    table = table.assign(lifted=10**7 + rows // 3, rank=rows + 1, count=rows // 2)
     assert list(scores_of(table, KNOWN)) == open_columns(table).numeric() == ["rank", "count"]
     assert list(scores_of(table, KNOWN, ["X"])) == ["X"]
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fst.errors import InputError
 from fst.io.scores.values import Values
 from fst.io.table import Table
 from fst.io.variants import Places
@@ -25,6 +26,7 @@ _PLACE_OR_ID = re.compile(
 _NO_SCORE = re.compile(
     r"(?i)(pos|position)?[ ._]?(cm|mb)|otherinfo\d*"
 )  # maps, and ANNOVAR's copy of its input
+_COUNTER = re.compile(r"(?i)x(\.\d)?|v1|\.{3}1|n[or]\.?|line|key")  # what R or people call rows' numbers
 _LEAST_POSITION, _FEWEST_IN_ORDER = 100_000, 20
 _BETWEEN_VALUES = r"[;&]|%3B|\\x3b"
 _VERDICT = r"^[A-Za-z_ ]+\((.*)\)$"  # as in deleterious(0.01)
@@ -91,12 +93,16 @@ def is_place_or_id(table: Table, name: str) -> bool:
         return True
     if _PLACE_OR_ID.search(name):
         return not table.labels(name).str.contains(r"[.,]\d*[1-9]|e-").any()
-    numbers = table.numbers(name)
-    if len(numbers := numbers[~np.isnan(numbers)][:1000]) < _FEWEST_IN_ORDER or (numbers % 1).any():
+    try:
+        numbers = table.numbers(name)
+    except InputError:  # whoever reads the column reports it
         return False
-    steps = np.diff(numbers)
-    are_positions = np.median(numbers) >= _LEAST_POSITION and np.mean(steps < 0) < 0.05 < np.mean(steps > 0)
-    return bool(are_positions or (numbers[0] in (0, 1) and (steps == 1).all()))
+    steps = np.diff(numbers := numbers[~np.isnan(numbers)][:1000])
+    if _COUNTER.fullmatch(name) and len(steps) > 3 and (steps == 1).all():
+        return True
+    if len(numbers) < _FEWEST_IN_ORDER or (numbers % 1).any():
+        return False
+    return bool(np.median(numbers) >= _LEAST_POSITION and np.mean(steps < 0) < 0.05 < np.mean(steps > 0))
 
 
 def _parts(table: Table, name: str) -> Table:
