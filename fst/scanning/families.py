@@ -1,7 +1,6 @@
 """Deciding, trait by trait, which values are missing and which family of models fits."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 import pandas as pd
 
@@ -22,21 +21,27 @@ def with_families(
             f"--family names {examples(sorted(unknown))}, but the traits are {examples(list(traits), 10)}"
         )
     others = [name for name in traits if name.casefold() not in named]
-    unclear = [name for name in others if general != "auto" and not _is_clear(traits[name])]
-    if 0 < len(unclear) < len(others):
-        record.info(
-            f"--family {general} is for {examples(unclear)}, whose values do not say; the others' do."
-        )
+    problems = {name: problem for name in others if (problem := _problem(traits[name]))}
+    unclear = list(problems)
+    if problems and general == "auto":
+        first, *more = unclear
+        also = f". The values of {examples(more, 10)} are unclear too, so give --family TRAIT=NAME for each"
+        raise InputError(problems[first] + also * bool(more))
+    if problems and len(others) > 1:
+        report = record.warn if len(unclear) > 1 else record.info
+        report(f"--family {general} is for {examples(unclear, 10)} alone, whose values leave that open.")
     families = dict.fromkeys(others, "auto") | dict.fromkeys(unclear or others, general)
     families |= {name: named[name.casefold()] for name in traits if name not in families}
     return {name: (_coded(traits[name], families[name], record.warn), families[name]) for name in traits}
 
 
-def _is_clear(values: pd.Series) -> bool:
-    with suppress(InputError):
+def _problem(values: pd.Series) -> str:
+    """Why the values leave the family open, if they do."""
+    try:
         _coded(values, "auto", lambda _: None)
-        return True
-    return False
+    except InputError as error:
+        return str(error)
+    return ""
 
 
 def _coded(values: pd.Series, family: str, warn: Callable[[str], None]) -> pd.Series:

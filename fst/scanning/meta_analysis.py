@@ -113,7 +113,7 @@ def meta_analyze(
             conditional_fits(opened, traits, alignment.links, chroms, named, record),
             bool(set_options.pathways or meta.assume_independent),
         )
-        _describe_traits(source, record)
+        _describe_studies(source, record)
         results = run_sets(run, source, variants, plan, scores, testing, report)
     return results if full else results.table
 
@@ -160,7 +160,7 @@ def _record_alignment(alignment: Alignment, plan: Plan, names: np.ndarray, recor
             record.warn(f"Study {names[study]} is left out at {len(members):,} variants: {reason}.")
 
 
-def _describe_traits(source: MetaSource, record: Record) -> None:
+def _describe_studies(source: MetaSource, record: Record) -> None:
     if outdated := [
         name for name, study in zip(source.names, source.studies, strict=True) if study.origin.outdated
     ]:
@@ -168,6 +168,9 @@ def _describe_traits(source: MetaSource, record: Record) -> None:
             f"{examples(outdated)}: summarised by release 0.2.0, whose p-values are too small where a study "
             "mixes ancestries or batches. Summarise such a study again."
         )
+    for name, study in zip(source.names, source.studies, strict=True):
+        if study.origin.lacks:
+            record.info(f"Study {name} has no genotypes of {examples(study.origin.lacks)}, to condition on.")
     for trait, firsts in zip(source.traits, source.first_files, strict=True):
         studies = [trait.members[k][1] for k in set(firsts.values())]
         n, cases = np.sum([(study.n, study.cases) for study in studies], axis=0)

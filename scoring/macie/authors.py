@@ -10,6 +10,7 @@ import numpy as np
 
 from fst.errors import InputError
 from fst.io.table import Table
+from fst.io.text import text_chunks
 from scoring.macie.annotations import Annotation
 from scoring.macie.likelihood import ClassParameters, Parameters
 from scoring.macie.model import Macie
@@ -61,7 +62,8 @@ def _loadings(path: Path) -> np.ndarray:
 
 def _shares(path: Path, classes: int) -> np.ndarray:
     """Lines such as "(0, 1) 0.21", in any order."""
-    lines = re.findall(rb"\(([01, ]+)\)\s+(\d\.?\d*(?:e-\d+)?)\s*$", path.read_bytes(), re.MULTILINE)
+    text = b"".join(text_chunks(path, None))
+    lines = re.findall(rb"\(([01, ]+)\)\s+(\d\.?\d*(?:e-\d+)?)\s*$", text, re.MULTILINE)
     shares = {re.sub(rb"\D", b"", state).decode(): float(share) for state, share in lines}
     states = [f"{state:0{classes}b}" for state in range(1 << classes)]
     if sorted(shares) != states or abs(sum(shares.values()) - 1) > 1e-3:

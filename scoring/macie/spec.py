@@ -11,6 +11,7 @@ from typing import Any
 from fst.errors import InputError, examples, require_choice
 from fst.io.delimited import plain_name
 from fst.io.scores.keys import KEY_COLUMNS
+from fst.io.text import text_chunks
 from scoring.macie.annotations import Annotation
 
 PAPER_SPECS = {path.stem: path for path in sorted((Path(__file__).parent / "specs").glob("*.toml"))}
@@ -30,10 +31,10 @@ def read_settings(source: str | PathLike[str]) -> dict[str, Any]:
     path = PAPER_SPECS.get(str(source), Path(source))
     if not path.is_file():
         raise InputError(f"there is no file {path}; the built-in specifications are {examples(PAPER_SPECS)}")
+    text = b"".join(text_chunks(path, None)).decode()
     try:
-        text = path.read_text(encoding="utf-8-sig")
         return tomllib.loads(text) if "=" in text or path.suffix == ".toml" else _class_file(text, path)
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+    except tomllib.TOMLDecodeError as error:
         raise InputError(f"cannot read {path}: {error}") from None
 
 

@@ -50,6 +50,9 @@ def test_one_traits_family_does_not_decide_anothers(tmp_path, study, family):
     assert table.p[1::2].tolist() == fst.scan(**files | {"trait": "T2D"}).p.tolist()
     with pytest.raises(fst.InputError, match="--family names 'bmi'"):
         fst.scan(**files, family="BMI=linear")
+    study.pheno["CAD"] = np.arange(601) % 3 - 1
+    with pytest.raises(fst.InputError, match="'visits' has the values 0, 1 and 2.* 'CAD' are unclear too"):
+        fst.scan(**study.write(tmp_path) | {"trait": "visits,CAD"})
 
 
 def test_a_failure_costs_only_its_own_mask(tmp_path, study, monkeypatch):
