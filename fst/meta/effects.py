@@ -48,7 +48,7 @@ class _Burdens:
             burdens[stack.places] * (stack.shares.max() + 1) + stack.shares, return_inverse=True
         )[1]
         loadings = np.array([np.bincount(shares, weights * column) for column in stack.low_rank.T]).T
-        fitted = np.vecdot(stack.low_rank, loadings[shares])
+        self._fitted = fitted = np.vecdot(stack.low_rank, loadings[shares])
         self._images = np.bincount(first, values * weights[second], size) - fitted
         self._images += np.bincount(second, values * weights[first], size)
 
@@ -94,7 +94,8 @@ class _Burdens:
         entries = entries[np.argsort(self._strata[entries], kind="stable")]
         cells = stack.distributions(entries)
         assert cells
-        owners, (_, steps, counts, risks, classes) = entries[cells.owners], Exposures.of_variants(cells)
+        owners, (_, steps, counts, risks, classes, _) = entries[cells.owners], Exposures.of_variants(cells)
+        carried = np.bincount(owners, counts * steps * risks * (1 - risks), size)
         # Someone with several variants is listed under each, for its share of their burden.
         people = (counts * sizes[owners])[:, None] * (chances / np.maximum(totals, 1e-300))[owners]
         rows, companions = np.nonzero(people > 1e-9)
@@ -104,6 +105,7 @@ class _Burdens:
             people[rows, companions],
             risks[rows],
             classes[rows],
+            self._fitted[owners[rows]] / carried[owners[rows]],
         )
 
     def _normal_z(self, z: np.ndarray) -> np.ndarray:

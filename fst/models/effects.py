@@ -18,18 +18,14 @@ class Exposures(NamedTuple):
     counts: np.ndarray
     risks: np.ndarray
     classes: np.ndarray
-
-    @classmethod
-    def of(
-        cls, starts: np.ndarray, burdens: np.ndarray, counts: np.ndarray, risks: np.ndarray
-    ) -> "Exposures":
-        return cls(starts, burdens, counts, risks, odds.risk_classes(risks))
+    predicted: np.ndarray  # their burdens, from their covariates
 
     @classmethod
     def of_variants(cls, distributions: ScoreDistributions) -> "Exposures":
         """A stratum for each."""
         starts, counts, steps, _, chances = distributions
-        return cls.of(starts, steps, counts, chances[:, 1].clip(1e-14, 1 - 1e-14))
+        risks = chances[:, 1].clip(1e-14, 1 - 1e-14)
+        return cls(starts, steps, counts, risks, odds.risk_classes(risks), np.zeros(len(risks)))
 
 
 @dataclass(frozen=True)

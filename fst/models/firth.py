@@ -139,9 +139,12 @@ def firth_effect(cases: np.ndarray, basis: np.ndarray, risks: np.ndarray, burden
     return FirthEffect(float(best[-1]), low, high)
 
 
-def firth_estimate(cases: np.ndarray, basis: np.ndarray, risks: np.ndarray, burden: np.ndarray) -> float:
-    """That of `firth_effect`, without the cost of its interval."""
-    return float(_fit(cases, basis, risks, burden)[0][-1])
+def firth_estimate(
+    cases: np.ndarray, basis: np.ndarray, risks: np.ndarray, burden: np.ndarray
+) -> tuple[float, float]:
+    """That of `firth_effect` and its Wald standard error, without the cost of the interval."""
+    best, at_best = _fit(cases, basis, risks, burden)
+    return float(best[-1]), math.sqrt(np.linalg.inv(at_best.at(best).information)[-1, -1])
 
 
 def _fit(

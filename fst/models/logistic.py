@@ -64,6 +64,7 @@ class LogisticModel(NullModel):
         super().__init__(design, options, residuals, risks * (1 - risks), root, whitener)
         self.risks, self.cases = risks, residuals > 0
         self.marginal_risks = risks  # without any random effect
+        self._samples = np.flatnonzero(self.used).astype(np.int32)
         self.classes = ResidualClasses(
             risk_classes(risks), BINARY_SHAPE[None], risks, logit, np.zeros(RISK_CLASSES)
         )
@@ -123,6 +124,10 @@ class LogisticModel(NullModel):
         starts, rows, values = self.minor_alleles(carriers, counts, variants)
         return np.bincount(rows, values * np.repeat(weights, np.diff(starts)), self.n)
 
+    def predicted_burden(self, loadings: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """From the covariates of some samples, and the burden's loadings on them."""
+        return self.design.columns[self._samples[rows]] @ (self._whitener @ loadings)
+
     def _firth(
         self, carriers: Carriers, counts: AlleleCounts, variants: np.ndarray, weights: ArrayLike | None
     ) -> FirthEffect:
@@ -171,7 +176,8 @@ class _OddsRatios:
             u += burdens @ (risks - model.marginal_risks[rows])
             classes = risk_classes(risks := model.marginal_risks[rows])
             widening = np.square(burdens) @ (risks * (1 - risks)) / (variance + explained)
-        people = Exposures(np.array([0, len(rows)]), burdens, np.ones(len(rows)), risks, classes)
+        predicted = model.predicted_burden(loadings, rows)
+        people = Exposures(np.array([0, len(rows)]), burdens, np.ones(len(rows)), risks, classes, predicted)
         scores, variances, taken, unbounded = np.array(
             [[u], [variance * widening], [explained * widening], [np.inf]]
         )
@@ -182,7 +188,8 @@ class _OddsRatios:
         )
         if abs(beta) > _PRECISE * se:  # so strong an effect has moved the covariates' own
             burden = model.burden(self.carriers, counts, self.variants, weights)
-            beta = firth_estimate(model.cases, model.design.basis(), model.marginal_risks, burden)
+            beta, wald = firth_estimate(model.cases, model.design.basis(), model.marginal_risks, burden)
+            se = max(se, wald)
         return beta, se * max(widening, 1) ** 0.5
 
     def of_variants(self, stats: ScoreStats) -> np.ndarray:

@@ -1,8 +1,10 @@
 """Log odds ratios from a burden's score and from the null risks of those who carry it.
 
-In each stratum, which is a study, a carrier's log odds are their null value + alpha + beta * burden. The
-non-carriers move by alpha alone, and are as many as makes alpha explain what the covariates do of the
-burden. The score and the number of cases are sufficient for the two, so no outcome is needed.
+In each stratum, which is a study, a carrier's log odds are their null value + beta * burden + alpha * pull.
+The pull is in proportion to the burden that their covariates predict: it is large in an ancestry with many
+carriers, whose null risks have taken up part of the effect. Each carrier stands beside non-carriers of the
+same risk and pull, as many as makes alpha explain what the covariates do of the burden. The score is then
+sufficient, so no outcome is needed.
 """
 
 import math
@@ -17,7 +19,10 @@ _LIKELY = 3.0  # log odds ratio; an interval that reaches beyond this is not wid
 _MOST_WIDENING = 2.5  # a likelihood that is still flat there has no limit on that side
 _FURTHEST = 25.0  # log odds ratio of a typical carrier
 _BINS = 64  # of the burden, on each side of zero
-_SCORE, _OTHERS, _REACH = range(3)  # the columns of a table of strata
+_PULLS = 4  # levels, each twice the one before
+_WIDEST_PULL = 8.0  # either way from the mean
+_EVEN = 0.02  # where covariates predict less of the carriers' burden, their pulls make no difference
+_SCORE, _CROWD, _REACH = range(3)  # the columns of a table of strata
 
 
 def risk_classes(risks: np.ndarray) -> np.ndarray:
@@ -27,72 +32,88 @@ def risk_classes(risks: np.ndarray) -> np.ndarray:
 
 @kernel
 def joined(
-    starts: np.ndarray, burdens: np.ndarray, counts: np.ndarray, risks: np.ndarray, classes: np.ndarray
+    starts: np.ndarray,
+    burdens: np.ndarray,
+    counts: np.ndarray,
+    risks: np.ndarray,
+    classes: np.ndarray,
+    predicted: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each stratum's carriers in groups of one class and about one burden: rows of burden, count and risk."""
-    out, out_starts, size = np.empty((len(counts), 3)), np.zeros(len(starts), np.int64), 0
-    row_of, keys = np.full((2 * _BINS + 1) * RISK_CLASSES, -1), np.empty(len(counts), np.int64)
+    """Each stratum's carriers in groups that are nearly alike: rows of burden, count, risk and pull."""
+    out, out_starts, size = np.empty((len(counts), 4)), np.zeros(len(starts), np.int64), 0
+    row_of, keys = np.full((2 * _BINS + 1) * RISK_CLASSES * _PULLS, -1), np.empty(len(counts), np.int64)
     for s in range(len(starts) - 1):
-        largest = 1e-300
+        largest = weight = total = total_predicted = 1e-300
         for i in range(starts[s], starts[s + 1]):
-            largest = max(largest, abs(burdens[i]))
+            share, largest = counts[i] * risks[i] * (1 - risks[i]), max(largest, abs(burdens[i]))
+            weight, total = weight + share, total + share * abs(burdens[i])
+            total_predicted += share * predicted[i]
         for i in range(starts[s], starts[s + 1]):
-            key = int((burdens[i] / largest + 1) * _BINS + 0.5) * RISK_CLASSES + classes[i]
+            pull, level = 1.0, 0
+            if abs(total_predicted) > _EVEN * total:
+                pull = min(max(predicted[i] * weight / total_predicted, 1 / _WIDEST_PULL), _WIDEST_PULL)
+                level = min(int(math.log2(pull * _WIDEST_PULL) - 0.5), _PULLS - 1)
+            key = (int((burdens[i] / largest + 1) * _BINS + 0.5) * RISK_CLASSES + classes[i]) * _PULLS + level
             if row_of[key] < 0:
                 row_of[key], keys[size] = size, key
-                out[size, 0] = out[size, 1] = out[size, 2] = 0.0
+                out[size] = 0.0
                 size += 1
-            out[row_of[key], 0] += counts[i] * burdens[i]
-            out[row_of[key], 1] += counts[i]
-            out[row_of[key], 2] += counts[i] * risks[i]
+            for column, value in enumerate((burdens[i], 1.0, risks[i], pull)):
+                out[row_of[key], column] += counts[i] * value
         for row in range(out_starts[s], size):
-            out[row, 0], out[row, 2], row_of[keys[row]] = (
-                out[row, 0] / out[row, 1],
-                out[row, 2] / out[row, 1],
-                -1,
-            )
+            row_of[keys[row]] = -1
+            for column in (0, 2, 3):
+                out[row, column] /= out[row, 1]
         out_starts[s + 1] = size
     return out_starts, out[:size]
 
 
 @kernel
-def _profile(beta: float, rows: np.ndarray, score: float, others: float) -> tuple[float, float, float, float]:
+def _others(crowd: float, pull: float) -> float:
+    """The non-carriers beside each carrier."""
+    return max(crowd / pull - 1, 0.001)
+
+
+@kernel
+def _profile(beta: float, rows: np.ndarray, score: float, crowd: float) -> tuple[float, float, float, float]:
     """The log likelihood at the best alpha, over that of the null; and its first three derivatives, the
-    last two negated. The non-carriers are `others` times the carriers, with the same risks."""
-    lifts, alpha, low, high = np.empty(len(rows)), 0.0, -math.inf, math.inf
+    last two negated. At a pull of one, there are `crowd` people for each carrier."""
+    lifts, shifts = np.empty(len(rows)), np.ones(len(rows))
+    alpha, low, high = 0.0, -math.inf, math.inf
     for i in range(len(rows)):
         lifts[i] = math.exp(min(max(beta * rows[i, 0], -60.0), 60.0))
     for _ in range(100):
-        shift, surplus, weight = math.exp(alpha), 0.0, 1e-300
+        surplus, weight = 0.0, 1e-300
         for i in range(len(rows)):
-            risk = rows[i, 2]
-            for share, odds in ((rows[i, 1], risk * shift * lifts[i]), (rows[i, 1] * others, risk * shift)):
+            count, risk, pull = rows[i, 1], rows[i, 2], rows[i, 3]
+            for share, lift in ((count, lifts[i]), (count * _others(crowd, pull), 1.0)):
+                odds = risk * shifts[i] * lift
                 total = 1 / (odds + 1 - risk)
-                surplus += share * (odds * total - risk)
-                weight += share * odds * (1 - risk) * total * total
+                surplus += share * pull * (odds * total - risk)
+                weight += share * odds * (1 - risk) * (pull * total) ** 2
         if abs(surplus) < 1e-9 * weight:
             break
         low, high = (low, alpha) if surplus > 0 else (alpha, high)
         alpha -= min(max(surplus / weight, -4.0), 4.0)
         alpha = alpha if low < alpha < high else (low + high) / 2
-    height, slope, shift = beta * score, score, math.exp(alpha)
+        for i in range(len(rows)):
+            same = i > 0 and rows[i, 3] == rows[i - 1, 3]
+            shifts[i] = shifts[i - 1] if same else math.exp(min(alpha * rows[i, 3], 200.0))
+    height, slope = beta * score, score
     total_weight = first = second = third = skew = skew_first = skew_second = 0.0
     for i in range(len(rows)):
-        risk = rows[i, 2]
-        for share, x, lift in ((rows[i, 1], rows[i, 0], lifts[i]), (rows[i, 1] * others, 0.0, 1.0)):
-            total = risk * shift * lift + 1 - risk
-            moved = risk * shift * lift / total
-            height += share * (risk * (alpha + beta * x) - math.log(total))
+        count, risk, pull = rows[i, 1], rows[i, 2], rows[i, 3]
+        for share, x, lift in ((count, rows[i, 0], lifts[i]), (count * _others(crowd, pull), 0.0, 1.0)):
+            total = risk * shifts[i] * lift + 1 - risk
+            moved = risk * shifts[i] * lift / total
+            height += share * (risk * (alpha * pull + beta * x) - math.log(total))
             slope -= share * x * (moved - risk)
             weight = share * moved * (1 - risk) / total
-            total_weight, first, second = total_weight + weight, first + weight * x, second + weight * x * x
+            total_weight += weight * pull**2
+            first, second = first + weight * pull * x, second + weight * x * x
             weight *= 1 - 2 * moved
-            skew, skew_first, skew_second = (
-                skew + weight,
-                skew_first + weight * x,
-                skew_second + weight * x * x,
-            )
-            third += weight * x * x * x
+            skew, skew_first = skew + weight * pull**3, skew_first + weight * pull**2 * x
+            skew_second, third = skew_second + weight * pull * x * x, third + weight * x**3
     mean = first / total_weight
     third -= mean * (3 * skew_second - mean * (3 * skew_first - mean * skew))
     return height, slope, max(second - first * mean, 1e-300), third
@@ -114,19 +135,23 @@ def strata_of(
     strata = np.empty((len(u), 3))
     for s in range(len(u)):
         own = rows[starts[s] : starts[s + 1]]
-        weight = first = second = 1e-300
+        weight = pulled = first = second = 1e-300
         for i in range(len(own)):
-            share = own[i, 1] * own[i, 2] * (1 - own[i, 2])
-            weight, first, second = weight + share, first + share * own[i, 0], second + share * own[i, 0] ** 2
-        whole = first * first / second * (1 + variances[s] / max(explained[s], 1e-12 * variances[s]))
-        whole = max(min(whole, most_information[s]), 1.001 * weight)
+            share, x, pull = own[i, 1] * own[i, 2] * (1 - own[i, 2]), own[i, 0], own[i, 3]
+            weight, pulled = weight + share, pulled + share * pull
+            first, second = first + share * pull * x, second + share * x * x
+        wanted = first * first / second * (1 + variances[s] / max(explained[s], 1e-12 * variances[s]))
+        crowd, on_alpha = min(wanted, most_information[s]) / pulled, 0.0
         for i in range(len(own)):
-            own[i, 1] *= variances[s] / (second - first * first / whole)
-        others, reach = whole / weight - 1, _FURTHEST / math.sqrt(second / weight)
+            share, pull = own[i, 1] * own[i, 2] * (1 - own[i, 2]), own[i, 3]
+            on_alpha += share * pull**2 * (1 + _others(crowd, pull))
+        for i in range(len(own)):
+            own[i, 1] *= variances[s] / (second - first * first / on_alpha)
+        reach = _FURTHEST / math.sqrt(second / weight)
         # Approximations can put a score a little beyond what any outcome gives.
-        beyond = _profile(math.copysign(reach, u[s]), own, u[s], others)[1]
+        beyond = _profile(math.copysign(reach, u[s]), own, u[s], crowd)[1]
         strata[s, _SCORE] = u[s] - beyond if beyond * u[s] > 0 else u[s]
-        strata[s, _OTHERS], strata[s, _REACH] = others, reach
+        strata[s, _CROWD], strata[s, _REACH] = crowd, reach
     return strata
 
 
@@ -137,7 +162,7 @@ def profile(
     """`_profile`, summed over strata."""
     height = slope = information = third = 0.0
     for s in range(len(strata)):
-        terms = _profile(beta, rows[starts[s] : starts[s + 1]], strata[s, _SCORE], strata[s, _OTHERS])
+        terms = _profile(beta, rows[starts[s] : starts[s + 1]], strata[s, _SCORE], strata[s, _CROWD])
         height, slope = height + terms[0], slope + terms[1]
         information, third = information + terms[2], third + terms[3]
     return height, slope, information, third

@@ -6,6 +6,7 @@ from scipy import sparse, special, stats
 
 import fst
 from tests.helpers import genotypes
+from tests.meta.studies import Consortium
 
 N = 20_000
 
@@ -50,3 +51,18 @@ def test_a_burden_in_ld_has_the_effect_of_the_full_fit(log_odds_ratio):
     result, full = fst.run_tests(null.score(g), np.ones(20)), null.firth(g, np.ones(20))
     assert result.beta == pytest.approx(full.beta, abs=0.1 * result.se)
     assert result.se == pytest.approx((full.high - full.low) / 3.92, rel=0.1)
+
+
+def test_carriers_who_crowd_one_ancestry_keep_their_odds_ratio(tmp_path, monkeypatch):
+    """A third of the minority carries a variant, which raises that group's null risks and nobody else's."""
+    consortium, rng = Consortium(tmp_path, [8000], sets=1, missing=0), np.random.default_rng(0)
+    member, minority = consortium.members[0], np.arange(8000) < 1600
+    member.g[:] = rng.random((8000, 12)) < np.where(np.arange(12) < 4, 0.08 * minority[:, None], 0.003)
+    member.pheno["age"] = 1.0 * minority
+    member.pheno["T2D"] = 1 * (rng.random(8000) < special.expit(2.3 * member.g.sum(axis=1) - 3.5))
+    null = fst.fit_null(member.pheno.T2D, member.pheno[["age"]])
+    full = null.firth(member.g).beta
+    row = fst.meta_analyze(consortium.summarize(), consortium.sets, trait="T2D").iloc[0]
+    assert row.beta == pytest.approx(full, abs=0.5 * row.se)
+    monkeypatch.setattr("fst.models.logistic._PRECISE", np.inf)
+    assert fst.run_tests(null.score(member.g)).beta == pytest.approx(full, abs=0.5 * row.se)
