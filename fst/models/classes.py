@@ -1,9 +1,10 @@
 """People in a few classes, each with a distribution of the residual, and each variant's carriers by class."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from fst.carriers import CELL, Carriers, Cells
 from fst.jit import kernel
@@ -23,11 +24,12 @@ class ResidualClasses:
     link: Callable[[np.ndarray], np.ndarray]  # from a mean to its tilt
     centres: np.ndarray  # the tilt that each class's shape has already
     variances: np.ndarray | None = None  # of each person's residual, unless the tilt decides that
+    modelled: int = 0  # how many of the last classes have a shape that was not observed
 
     def cells(self, carriers: Carriers, variants: np.ndarray, flipped: np.ndarray, rows: np.ndarray) -> Cells:
         """`flipped` marks, among all of the carriers' variants, those whose counted allele is the major one.
 
-        Dosages become whole carriers with the same variance. Their size comes from high powers, so that
+        Dosages become whole carriers with the same variance. Their dose comes from high powers, so that
         many small dosages cannot hide a few true carriers.
         """
         variances, totals = self.means if self.variances is None else self.variances, np.zeros((3, 0))
@@ -56,9 +58,30 @@ class ResidualClasses:
         ones = np.ones(len(self.members))
         return Cells(
             np.arange(len(ones) + 1),
-            self._table(self.members, ones, ones, self.means, self.variances),
+            self._table(
+                self.members, ones, ones, self.means, ones if self.variances is None else self.variances, ones
+            ),
             self.shapes,
         )
+
+    def with_relatives(self, residuals: np.ndarray, links: sparse.csr_array) -> "ResidualClasses":
+        """Relatives share their variants and their outlying values, so some of the draws are sums of two.
+
+        `links` has each pair's relationship, which is the chance that one has the other's rare allele.
+        """
+        pairs, related = links.tocoo(), np.maximum(abs(links).sum(axis=1), 1e-300)
+        shares = np.abs(pairs.data) / np.maximum(related, 1)[pairs.row] / 2
+        paired, shapes = np.minimum(related, 1), self.shapes.copy()
+        for k, (values, chances) in enumerate(self.shapes[: len(shapes) - self.modelled]):
+            own, theirs = self.members == k, self.members[pairs.row] == k
+            if np.count_nonzero(own) >= _FEWEST and (spread := residuals[own].std()) > 1e-6 * residuals.std():
+                sums = residuals[pairs.row[theirs]] + residuals[pairs.col[theirs]]
+                unit = np.sqrt(chances @ (values - chances @ values) ** 2) / spread
+                shapes[k] = binned(
+                    unit * np.concatenate([residuals[own], sums, [0]]),
+                    np.concatenate([1 - paired[own], shares[theirs], [paired[own].sum() / 2]]),
+                )
+        return replace(self, shapes=shapes)
 
     def _table(
         self,
@@ -66,30 +89,44 @@ class ResidualClasses:
         copies: np.ndarray,
         counts: np.ndarray,
         means: np.ndarray,
-        variances: np.ndarray | None,
+        variances: np.ndarray,
+        doses: np.ndarray,
     ) -> np.ndarray:
         table = np.zeros(len(classes), CELL)
         table["shape"], table["copies"], table["count"] = classes * (len(self.shapes) > 1), copies, counts
         table["tilt"] = self.link(means) - self.centres[classes.astype(int)]
-        if self.variances is not None and variances is not None:
-            table["sd"] = np.sqrt(variances)
+        if self.variances is None:  # two values, whose variance is that of the mean risk
+            variances = means * (1 - means) * (doses != 1)
+        table["sd"] = doses * np.sqrt(variances)
         return table
 
 
-def observed_shapes(residuals: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """Each class's own residuals, as the means and shares of a few bins."""
-    shapes = np.zeros((int(members.max()) + 1, 2, _ATOMS))
-    for k, (values, chances) in enumerate(shapes):
+def observed_shapes(residuals: np.ndarray, members: np.ndarray, count: int) -> np.ndarray:
+    """The own residuals of each of the first `count` classes."""
+    shapes = np.zeros((count, 2, _ATOMS))
+    for k in range(count):
         own = residuals[members == k]
         if len(own) < _FEWEST or np.ptp(own) < 1e-6 * residuals.std():
             own = residuals
-        places = np.arcsinh((own - own.mean()) / (_SPREAD * own.std()))
-        bins = np.minimum(((places - places.min()) * (_ATOMS / np.ptp(places))).astype(int), _ATOMS - 1)
-        counts, sums = np.bincount(bins), np.bincount(bins, own)
-        filled = np.flatnonzero(counts)
-        values[:] = (sums[filled] / counts[filled]).take(range(_ATOMS), mode="clip")
-        chances[: len(filled)] = counts[filled] / len(own)
+        shapes[k] = binned(own, np.ones(len(own)))
     return shapes
+
+
+def binned(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A distribution as the means and the shares of a few bins."""
+    values, weights = values[weights > 0], weights[weights > 0] / weights.sum()
+    centred = values - weights @ values
+    places = np.arcsinh(centred / (_SPREAD * np.sqrt(weights @ centred**2)))
+    bins = np.minimum(((places - places.min()) * (_ATOMS / np.ptp(places))).astype(int), _ATOMS - 1)
+    shares, sums, shape = (
+        np.bincount(bins, weights),
+        np.bincount(bins, weights * values),
+        np.zeros((2, _ATOMS)),
+    )
+    filled = np.flatnonzero(shares)
+    shape[0] = (sums[filled] / shares[filled]).take(range(_ATOMS), mode="clip")
+    shape[1, : len(filled)] = shares[filled]
+    return shape
 
 
 @kernel
@@ -106,8 +143,8 @@ def _group(
     variances: np.ndarray,
     totals: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each cell: its class, copies and carriers, and their average mean and variance."""
-    out_starts, out = np.zeros(len(variants) + 1, np.int64), np.empty((2 * classes * len(variants), 5))
+    """For each cell: its class, copies and carriers, their average mean and variance, and a copy's dose."""
+    out_starts, out = np.zeros(len(variants) + 1, np.int64), np.empty((2 * classes * len(variants), 6))
     sums, others, size = np.zeros((2, classes, 3)), np.empty((3, classes)), 0
     for i in range(len(variants)):
         j, cubes, fourths = variants[i], 0.0, 0.0
@@ -144,6 +181,7 @@ def _group(
                 if count > 0:
                     out[size, 0], out[size, 1], out[size, 2] = k, 1 + twice, count
                     out[size, 3], out[size, 4] = own[k, 1] / own[k, 0], own[k, 2] / own[k, 0]
+                    out[size, 5] = np.sqrt(unit) / (1 + twice)
                     given, size = given + count, size + 1
                 own[k, 0] = own[k, 1] = own[k, 2] = 0.0
         out_starts[i + 1] = size

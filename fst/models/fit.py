@@ -14,7 +14,7 @@ from fst.models.linear import fit_linear
 from fst.models.logistic import Separation, fit_logistic
 from fst.models.model import NullModel
 from fst.models.tied import NOTABLE_TIES, fit_tied
-from fst.models.transform import acts_linearly, lost_to_ties, rank_normal
+from fst.models.transform import acts_linearly, is_only_rounded, lost_to_ties, rank_normal
 from fst.options.model import FAMILIES, ModelOptions
 
 if TYPE_CHECKING:
@@ -139,8 +139,9 @@ def _fit_quantitative(values: np.ndarray, design: Design, options: ModelOptions,
     if options.transform == "none":
         return fit_linear(values, design, options, rank=False)
     if lost_to_ties(ranked := rank_normal(values)) > NOTABLE_TIES:
-        return fit_tied(ranked, design, options)
-    if not acts_linearly(values, ranked, basis):
+        if not is_only_rounded(values, ranked, basis):
+            return fit_tied(ranked, design, options)
+    elif not acts_linearly(values, ranked, basis):
         return fit_linear(ranked, design, options, rank=True)
     model = fit_linear(values, design, options, rank=True)
     model.found = ["the covariates fit its own scale better, so only the residuals are ranked", *model.found]

@@ -141,6 +141,31 @@ def _regress(
 
 
 @kernel
+def called_log_odds(
+    starts: np.ndarray,
+    samples: np.ndarray,
+    copies: np.ndarray,
+    variants: np.ndarray,
+    row_of: np.ndarray,
+    residuals: np.ndarray,
+    risks: np.ndarray,
+    expected_cases: float,
+) -> np.ndarray:
+    """For each variant, the log odds of a case among the called samples, over what their risks predict."""
+    out = np.zeros(len(variants))
+    for i in range(len(variants)):
+        j, lost, cases, controls = variants[i], 0.0, expected_cases, len(risks) - expected_cases
+        for entry in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
+            if copies[entry] < 0 and row_of[samples[entry]] >= 0:
+                row = row_of[samples[entry]]
+                lost, cases, controls = lost + residuals[row], cases - risks[row], controls - 1 + risks[row]
+        if min(cases, controls) > 1:
+            least = 1 / _LARGEST_RATIO
+            out[i] = math.log(max(1 - lost / cases, least) / max(1 + lost / controls, least))
+    return out
+
+
+@kernel
 def missingness_z(
     starts: np.ndarray,
     samples: np.ndarray,

@@ -66,7 +66,11 @@ class LinearModel(NullModel):
         model = LinearModel(self.design, self.options, fit.residuals / scale, self.weights, *fit.root(scale))
         model.variance_components = {"genetic": tau * scale, "residual": scale}
         model.residual_variance = scale * float(1 + tau * kinship.diagonal[self.used].mean())
-        model.classes, model.found = self.classes, self.found
+        model.found = self.found
+        if self.classes:
+            model.classes = self.classes.with_relatives(
+                model.residuals, kinship.links[self.used][:, self.used]
+            )
         model.conditions_by_projection = self.conditions_by_projection
         return model
 
@@ -102,7 +106,7 @@ def fit_linear(values: np.ndarray, design: Design, options: ModelOptions, *, ran
     model.found = [variances.describe()]
     standard = model.residuals / np.sqrt(model.weights)
     if (members := _classes_by_shape(standard, basis)) is not None:
-        shapes = observed_shapes(standard, members)
+        shapes = observed_shapes(standard, members, _SHAPE_CLASSES)
         untilted = np.zeros_like, np.zeros(len(shapes))
         model.classes = ResidualClasses(members, shapes, model.weights, *untilted, model.weights)
     return model

@@ -1,6 +1,7 @@
 """The logistic null model of a case-control trait."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.special import expit, logit
 from fst.association.factored import FactoredCovariance
 from fst.association.stats import ScoreStats, vector
 from fst.association.weights import frequency_weights
-from fst.carriers import BINARY_SHAPE, Carriers
+from fst.carriers import BINARY_SHAPE, Carriers, Cells
 from fst.errors import InputError, UnfitTrait
 from fst.jit import kernel
 from fst.models.classes import ResidualClasses
@@ -18,6 +19,7 @@ from fst.models.counts import AlleleCounts
 from fst.models.design import Design, residuals_of, whitener_of
 from fst.models.effects import Exposures, Logistic, Strata
 from fst.models.firth import FirthEffect, firth_effect, firth_estimate, log_likelihood
+from fst.models.imputation import called_log_odds
 from fst.models.mixed import Working, estimate_tau
 from fst.models.model import EXPLAINED, NullModel
 from fst.models.odds import RISK_CLASSES, risk_classes
@@ -64,6 +66,7 @@ class LogisticModel(NullModel):
         super().__init__(design, options, residuals, risks * (1 - risks), root, whitener)
         self.risks, self.cases = risks, residuals > 0
         self.marginal_risks = risks  # without any random effect
+        self._expected_cases = float(risks.sum())
         self._samples = np.flatnonzero(self.used).astype(np.int32)
         self.classes = ResidualClasses(
             risk_classes(risks), BINARY_SHAPE[None], risks, logit, np.zeros(RISK_CLASSES)
@@ -124,6 +127,21 @@ class LogisticModel(NullModel):
         starts, rows, values = self.minor_alleles(carriers, counts, variants)
         return np.bincount(rows, values * np.repeat(weights, np.diff(starts)), self.n)
 
+    @cached_property
+    def information(self) -> float:
+        """On the intercept, without any random effect."""
+        return float(self.marginal_risks @ (1 - self.marginal_risks))
+
+    def cells(self, carriers: Carriers, counts: AlleleCounts, variants: np.ndarray) -> Cells:
+        """Where cases lack more than their share of calls, the called samples' risks are lower."""
+        cells = self.classes.cells(carriers, variants, counts.flipped, self.rows)
+        if self.options.impute == "covariates" and (counts.called[variants] < self.n).any():
+            shifts = called_log_odds(
+                *carriers.entries, variants, self.rows, self.residuals, self.risks, self._expected_cases
+            )
+            cells.table["tilt"] += shifts.repeat(np.diff(cells.starts))
+        return cells
+
     def predicted_burden(self, loadings: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """From the covariates of some samples, and the burden's loadings on them."""
         return self.design.columns[self._samples[rows]] @ (self._whitener @ loadings)
@@ -178,11 +196,11 @@ class _OddsRatios:
             widening = np.square(burdens) @ (risks * (1 - risks)) / (variance + explained)
         predicted = model.predicted_burden(loadings, rows)
         people = Exposures(np.array([0, len(rows)]), burdens, np.ones(len(rows)), risks, classes, predicted)
-        scores, variances, taken, unbounded = np.array(
-            [[u], [variance * widening], [explained * widening], [np.inf]]
+        scores, variances, taken, most = np.array(
+            [[u], [variance * widening], [explained * widening], [model.information]]
         )
         beta, se = (
-            Logistic(Strata(scores, variances, taken, unbounded, lambda: people))
+            Logistic(Strata(scores, variances, taken, most, lambda: people))
             .estimates(np.arange(2))[:, 0]
             .tolist()
         )

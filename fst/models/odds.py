@@ -135,12 +135,15 @@ def strata_of(
     strata = np.empty((len(u), 3))
     for s in range(len(u)):
         own = rows[starts[s] : starts[s + 1]]
-        weight = pulled = first = second = 1e-300
+        weight = pulled = first = unsigned = second = 1e-300
         for i in range(len(own)):
             share, x, pull = own[i, 1] * own[i, 2] * (1 - own[i, 2]), own[i, 0], own[i, 3]
             weight, pulled = weight + share, pulled + share * pull
             first, second = first + share * pull * x, second + share * x * x
+            unsigned += share * pull * abs(x)
         wanted = first * first / second * (1 + variances[s] / max(explained[s], 1e-12 * variances[s]))
+        if abs(first) < unsigned / 2:  # burdens of both signs cancel, and say nothing of the others' number
+            wanted = math.inf
         crowd, on_alpha = min(wanted, most_information[s]) / pulled, 0.0
         for i in range(len(own)):
             share, pull = own[i, 1] * own[i, 2] * (1 - own[i, 2]), own[i, 3]

@@ -1,28 +1,27 @@
 """The null model of a trait with many equal values: zero-inflated, ordinal or a count.
 
-A person's chance of the normal score t is proportional to base(t) exp(eta t), where eta is linear in the
-covariates and the base is fitted too (Rathouz and Gao 2009). With two values that is logistic regression, and
-with a normal base it is linear regression. It gives each person's mean and variance; the variance is then
-corrected by the covariates, and the residuals' shape is taken as observed.
+A tilted base gives each person's mean and variance. The variance is then corrected by the covariates, and the
+residuals' shape is taken as observed, in classes of people who are alike.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
-from scipy.special import softmax
 
-from fst.models.classes import ResidualClasses, observed_shapes
+from fst.errors import UnfitTrait
+from fst.models.classes import ResidualClasses, binned, observed_shapes
 from fst.models.design import Design, residuals_of
 from fst.models.linear import LinearModel
 from fst.models.model import NullModel
+from fst.models.tilts import Tilts, fit_tilts
+from fst.models.transform import rank_normal
 from fst.models.variance import checked_weights, fit_variances
 from fst.options.model import ModelOptions
 
 NOTABLE_TIES = 0.002  # as a share of the variance; a floor that holds 2% of the samples takes this much
-_LEVELS, _GRID = 32, 256
-_MOST_STEPS, _CONVERGED = 25, 0.01
-_LEAST_VARIANCE = 1e-4  # keeps eta finite in a group whose values are all the lowest
-_MOST_CLASSES, _CLASS_SIZE = 6, 150  # in samples that lack the commonest value
+_STRONG = 0.2  # share of the variance, above which the covariates' scale matters
+_MOST_CLASSES, _CLASS_SIZE = 6, 150  # of one spread, and in samples that lack the commonest value
+_SPREADS, _SPREAD_WIDTH = 3, 0.2  # levels of the log of the variance's correction, and their least width
+_CERTAIN = 0.001  # share of the variance; what is left below that is an error of the fit
+_QUIET = 0.2  # of the typical variance
 
 
 class TiedModel(LinearModel):
@@ -33,47 +32,16 @@ class TiedModel(LinearModel):
         return fit_tied(self.scores, self.design, self.options, offset)
 
 
-@dataclass(frozen=True)
-class _Tilts:
-    """The mean and variance of the tilted base, on a grid of eta."""
-
-    grid: np.ndarray
-    chances: np.ndarray  # grid x levels
-    means: np.ndarray
-    variances: np.ndarray
-
-    @classmethod
-    def of(cls, levels: np.ndarray, log_base: np.ndarray, predictor: np.ndarray) -> "_Tilts":
-        grid = np.linspace(predictor.min() - 0.01, predictor.max() + 0.01, _GRID)
-        chances = softmax(log_base + np.outer(grid, levels), axis=1)
-        means = chances @ levels
-        variances = np.maximum(chances @ levels**2 - means**2, 0)
-        return cls(grid, chances, means + _LEAST_VARIANCE * grid, variances + _LEAST_VARIANCE)
-
-    def predictor_of(self, means: np.ndarray) -> np.ndarray:
-        return np.interp(means, self.means, self.grid)
-
-    def at(self, predictor: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each person's mean and variance, and how many people are expected at each level."""
-        places = (predictor - self.grid[0]) / (self.grid[1] - self.grid[0])
-        left = places.astype(int)
-        past = places - left
-        means, variances = (v[left] + past * np.diff(v)[left] for v in (self.means, self.variances))
-        people = np.bincount(left, 1 - past, _GRID) + np.bincount(left + 1, past, _GRID)
-        return means, variances, people @ self.chances
-
-
 def fit_tied(
     scores: np.ndarray, design: Design, options: ModelOptions, offset: np.ndarray | None = None
 ) -> LinearModel:
     """`scores` are the rank-normalised trait of the design's samples. An offset gets its own coefficient."""
-    basis = columns = design.basis()
-    if offset is not None and (length := np.linalg.norm(offset := residuals_of(offset, basis))) > 1e-6:
-        columns = np.column_stack([basis, offset / length])
-    standard = scores / scores.std()
-    tilts, predictor = _fit_tilts(standard, columns)
+    basis, standard = design.basis(), scores / scores.std()
+    tilts, predictor = fit_tilts(standard, _columns(standard, basis, offset))
     means, expected, _ = tilts.at(predictor)
     errors, ratios, found = standard - means, np.ones(len(means)), ["its values are tied"]
+    if expected.mean() < _CERTAIN or errors.var() < _CERTAIN:
+        raise UnfitTrait("the covariates give away the trait's values")
     if options.variance == "model":
         variances = fit_variances(errors, design, basis, expected)
         ratios, found = variances.ratios, [*found, variances.describe()]
@@ -85,39 +53,67 @@ def fit_tied(
         weights = checked_weights(residuals, weights, design, basis)
     model = TiedModel.of(design, basis, residuals / weights, weights, options)
     model.scores, model.found = scores, found
-
-    members = _classes(predictor, expected, len(scores) - np.unique(scores, return_counts=True)[1].max())
-    centres = tilts.predictor_of(np.bincount(members, means) / np.maximum(np.bincount(members), 1))
-    shapes = observed_shapes(errors / np.sqrt(ratios / ratios.mean()), members)
-    model.classes = ResidualClasses(members, shapes, means, tilts.predictor_of, centres, model.weights)
+    model.classes = _classes(standard, tilts, predictor, weights * (ratios * unit) ** 2, model.weights)
     return model
 
 
-def _fit_tilts(scores: np.ndarray, columns: np.ndarray) -> tuple[_Tilts, np.ndarray]:
-    """Newton's steps for eta take turns with proportional fitting of the base. `columns` are orthonormal."""
-    bins = ((scores - scores.min()) * (_LEVELS / np.ptp(scores))).astype(int)
-    counts = np.bincount(bins)
-    levels, counts = np.bincount(bins, scores)[counts > 0] / counts[counts > 0], counts[counts > 0]
-    # The start is the solution for a normal trait.
-    errors = residuals_of(scores, columns)
-    precision = 1 / max(errors.var(), 0.01)
-    predictor, log_base = (scores - errors) * precision, np.log(counts) - (precision - 1) * levels**2 / 2
-    largest_move = 4 * precision / np.ptp(levels)
-    for _ in range(_MOST_STEPS):
-        log_base += np.log(counts / _Tilts.of(levels, log_base, predictor).at(predictor)[2]).clip(-5, 5)
-        means, variances, _ = _Tilts.of(levels, log_base, predictor).at(predictor)
-        gradient = (scores - means) @ columns
-        coefficients = np.linalg.solve(columns.T @ (columns * variances[:, None]), gradient)
-        step = columns @ coefficients
-        predictor += step / max(np.abs(step).max() / largest_move, 1)
-        if gradient @ coefficients < _CONVERGED:
-            break
-    return _Tilts.of(levels, log_base, predictor), predictor
+def _columns(standard: np.ndarray, basis: np.ndarray, offset: np.ndarray | None) -> np.ndarray:
+    """Orthonormal. A skewed baseline predicts a ranked trait only once it is ranked too."""
+    errors, columns = residuals_of(standard, basis), basis
+    if errors.var() < 1 - _STRONG:
+        ranked = residuals_of(rank_normal((standard - errors).round(9)), basis)
+        if (length := np.linalg.norm(ranked)) > 1e-3 and abs(ranked @ errors) > 5 * length * errors.std():
+            columns = np.column_stack([columns, ranked / length])
+    if offset is not None and (length := np.linalg.norm(offset := residuals_of(offset, columns))) > 1e-6:
+        columns = np.column_stack([columns, offset / length])
+    return columns
 
 
-def _classes(predictor: np.ndarray, variances: np.ndarray, informative: int) -> np.ndarray:
-    """By fitted value, each with the same share of the variance."""
-    count = min(max(informative // _CLASS_SIZE, 1), _MOST_CLASSES)
-    bins = (predictor - predictor.min()) * (_GRID / max(np.ptp(predictor), 0.01))
-    shares = np.bincount(bins := bins.astype(int), variances) / variances.sum()
-    return np.minimum(count * (np.cumsum(shares) - shares / 2), count - 1).astype(np.uint8)[bins]
+def _classes(
+    standard: np.ndarray, tilts: Tilts, predictor: np.ndarray, variances: np.ndarray, weights: np.ndarray
+) -> ResidualClasses:
+    """`variances` are the trait's, and `weights` those of the model's residuals.
+
+    At either end of eta, people may be so sure to have the floor or the ceiling that their own residuals do
+    not show the rare step away from it. Those two classes come last, and take their shapes from the base.
+    """
+    (fitted, expected, _), places = tilts.at(predictor), tilts.places(predictor).round().astype(int)
+    typical = np.average(tilts.variances[places], weights=expected)
+    low, high = np.flatnonzero(tilts.variances >= _QUIET * typical)[[0, -1]].tolist()
+    inner, ratios = (low <= places) & (places <= high), variances / expected
+    values, counts = np.unique(standard, return_counts=True)
+    informative = standard != values[counts.argmax()]
+    members = np.zeros(len(standard), np.uint8)
+    members[inner] = _alike(places[inner], variances[inner], ratios[inner], informative[inner])
+
+    count, means = int(members.max()) + 1, np.interp(predictor, tilts.grid, tilts.means)
+    totals, sizes = np.bincount(members[inner], means[inner]), np.bincount(members[inner])
+    centres, ends = [*tilts.predictor_of(totals / np.maximum(sizes, 1)), *tilts.grid[[low, high]]], []
+    errors = (standard - fitted) / np.sqrt(ratios / np.average(ratios, weights=expected))
+    for k, (edge, quiet, inward) in enumerate(
+        (
+            (low, places < low, np.s_[: low + 1]),
+            (high, places > high, np.s_[: high - 1 if high else None : -1]),
+        )
+    ):
+        # The step's size is fixed, so it is its chance that must give each person's variance.
+        rising = np.maximum.accumulate(tilts.variances[inward])
+        members[quiet], means[quiet] = count + k, np.interp(variances[quiet], rising, tilts.means[inward])
+        ends.append(binned(tilts.levels - tilts.means[edge], tilts.chances[edge]))
+    shapes = np.concatenate([observed_shapes(errors[inner], members[inner], count), ends])
+    return ResidualClasses(members, shapes, means, tilts.predictor_of, np.array(centres), weights, modelled=2)
+
+
+def _alike(
+    places: np.ndarray, variances: np.ndarray, ratios: np.ndarray, informative: np.ndarray
+) -> np.ndarray:
+    """Classes by the correction of the variance, and then by eta, with equal shares of the variance."""
+    logs, members, first = np.log(ratios), np.empty(len(places), int), 0
+    low, high = np.quantile(logs, [0.01, 0.99])
+    spreads = ((logs - low) / max((high - low) / _SPREADS, _SPREAD_WIDTH)).clip(0, _SPREADS - 1).astype(int)
+    for own in (spreads == spread for spread in np.flatnonzero(np.bincount(spreads))):
+        count = min(max(int(informative[own].sum()) // _CLASS_SIZE, 1), _MOST_CLASSES)
+        shares = np.bincount(places[own], variances[own]) / variances[own].sum()
+        by_place = np.minimum(count * (np.cumsum(shares) - shares / 2), count - 1).astype(int)
+        members[own], first = first + by_place[places[own]], first + count
+    return members

@@ -9,6 +9,7 @@ from fst.models.design import residuals_of
 
 _KNOTS = np.linspace(-3, 3, 13)
 _CLEAR_GAIN = 0.03  # in the log likelihood of a sample
+_FAR_BETTER, _EVEN = 0.6, 1.5  # ratios of residual variances
 _TIED = 1e-12  # residuals this close, in standard deviations, differ only by rounding
 
 
@@ -41,6 +42,17 @@ def acts_linearly(values: np.ndarray, ranked: np.ndarray, basis: np.ndarray) -> 
         return False
     gain += np.average(np.log(slopes), weights=np.diff(ndtr(_KNOTS)))
     return bool(gain > _CLEAR_GAIN + 2 / np.sqrt(len(values)))
+
+
+def is_only_rounded(values: np.ndarray, ranked: np.ndarray, basis: np.ndarray) -> bool:
+    """Whether a tied trait follows the covariates far better on its own scale, with noise of one size."""
+    errors = residuals_of(values, basis)
+    if errors.var() / values.var() > _FAR_BETTER * residuals_of(ranked, basis).var() / ranked.var():
+        return False
+    fitted = (values - errors).round(9)
+    low, high = np.quantile(fitted, [0.25, 0.9])
+    spreads = [np.square(errors[end]).mean() / errors.var() for end in (fitted <= low, fitted >= high)]
+    return min(spreads) > 1 / _EVEN and max(spreads) < _EVEN
 
 
 @lru_cache(4)

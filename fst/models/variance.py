@@ -1,4 +1,4 @@
-"""How the residual variance depends on the covariates: log(variance) is linear in them.
+"""How the residual variance depends on the covariates: log(variance) is linear in them, or in their squares.
 
 Rare alleles gather in one ancestry or batch, so a test must use the variance of that group. Each
 coefficient is shrunk toward zero as far as the sample is small and the evidence for it is weak.
@@ -10,11 +10,14 @@ from itertools import compress
 import numpy as np
 from scipy.special import expit
 
+from fst.jit import kernel
 from fst.models.design import Design, whitener_of
 
 _MOST_STEPS, _LARGEST_MOVE, _CONVERGED = 30, 1.5, 0.005
 _LARGEST_LOG = 3.5  # of a person's variance over the typical one
 _NOISE_BUDGET = 100  # fitting pure noise then costs at most 1 / (4 * this) of the information
+_CLEAR_BEND = 11.0  # in squared z, for one covariate
+_LARGEST_SQUARE, _LEAST_BEND = 16.0, 0.01  # of a column; a smaller variance is that of a two-valued one
 
 
 @dataclass(frozen=True)
@@ -43,10 +46,19 @@ def fit_variances(
     if basis.shape[1] == 1:
         return Variances(np.ones(len(residuals)), [])
     columns = basis @ _directions(design, basis, None if expected is None else shares)
+    logs, clear = _fit_logs(squares, shares, columns)
+    scaled = squares * np.exp(-logs)
+    if (bent := _bends(scaled / scaled.sum() - shares, shares, columns)).any():
+        logs, clear = _fit_logs(squares, shares, _with_squares(columns, bent, shares))
+        clear = clear[: len(bent)] | bent
+    return Variances(np.exp(logs), list(compress(design.names, clear)))
+
+
+def _fit_logs(squares: np.ndarray, shares: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The log variances, and which columns stand out."""
     noise = float(np.square(squares - shares).sum())  # the variance of each coefficient's estimate
     kept, clear = _shrinkage((squares - shares) @ columns, noise, np.abs(columns).max(axis=0))
-
-    coefficients, logs = np.zeros(columns.shape[1]), np.zeros(len(residuals))
+    coefficients, logs = np.zeros(columns.shape[1]), np.zeros(len(squares))
     for _ in range(_MOST_STEPS):
         scaled = squares * np.exp(-logs)
         step = kept * (coefficients + (scaled / scaled.sum()) @ columns) - coefficients
@@ -55,7 +67,45 @@ def fit_variances(
         logs = (columns @ coefficients).clip(-_LARGEST_LOG, _LARGEST_LOG)
         if largest < _CONVERGED:
             break
-    return Variances(np.exp(logs), list(compress(design.names, clear)))
+    return logs, clear
+
+
+def _bends(excess: np.ndarray, shares: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The columns whose squares clearly predict the excess, as where an admixed group lies between others."""
+    z = _bend_z(excess, shares, columns)
+    return z**2 > _CLEAR_BEND + 2 * np.log(len(z))
+
+
+@kernel
+def _bend_z(excess: np.ndarray, shares: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """For each column's square less its line. The larger of the pooled and the robust variance is used."""
+    size, noise = columns.shape[1], 0.0
+    means, slopes = np.zeros(size), np.zeros(size)
+    for i in range(len(shares)):
+        for p in range(size):
+            square = min(columns[i, p] ** 2, _LARGEST_SQUARE)
+            means[p] += shares[i] * square
+            slopes[p] += shares[i] * square * columns[i, p]
+    scores, pooled, robust = np.zeros(size), np.zeros(size), np.zeros(size)
+    for i in range(len(shares)):
+        noise += excess[i] ** 2
+        for p in range(size):
+            bend = min(columns[i, p] ** 2, _LARGEST_SQUARE) - means[p] - slopes[p] * columns[i, p]
+            scores[p] += excess[i] * bend
+            pooled[p] += shares[i] * bend**2
+            robust[p] += (excess[i] * bend) ** 2
+    for p in range(size):
+        scores[p] /= np.sqrt(max(noise * max(pooled[p], _LEAST_BEND), robust[p], 1e-300))
+    return scores
+
+
+def _with_squares(columns: np.ndarray, bent: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """With those of the bent ones, made uncorrelated with the columns and with each other."""
+    squares = np.minimum(columns[:, bent] ** 2, _LARGEST_SQUARE)
+    squares -= shares @ squares + columns @ ((columns.T * shares) @ squares)
+    variances, axes = np.linalg.eigh((squares.T * shares) @ squares)
+    kept = variances > _LEAST_BEND
+    return np.column_stack([columns, squares @ axes[:, kept] / np.sqrt(variances[kept])])
 
 
 def checked_weights(

@@ -66,3 +66,14 @@ def test_carriers_who_crowd_one_ancestry_keep_their_odds_ratio(tmp_path, monkeyp
     assert row.beta == pytest.approx(full, abs=0.5 * row.se)
     monkeypatch.setattr("fst.models.logistic._PRECISE", np.inf)
     assert fst.run_tests(null.score(member.g)).beta == pytest.approx(full, abs=0.5 * row.se)
+
+
+@pytest.mark.parametrize(("weights", "dose"), [([1, -1] * 5, 1), ([1], 0.45)])
+def test_signed_weights_and_dosages_have_the_effect_of_the_full_fit(weights, dose, monkeypatch):
+    monkeypatch.setattr("fst.models.logistic._PRECISE", np.inf)
+    rng = np.random.default_rng(1)
+    g, x = dose * (rng.random((8000, len(weights))) < 0.05 / len(weights)), rng.normal(size=8000)
+    null = fst.fit_null(rng.random(8000) < special.expit(0.5 * x - 3 + 1.3 / dose * g @ weights), x)
+    result, full = fst.run_tests(scores := null.score(g), weights), null.firth(g, weights).beta
+    assert result.beta == pytest.approx(full, abs=0.2 * result.se)
+    assert scores.variant_effects()[0, 0] == pytest.approx(null.firth(g[:, :1], [1]).beta, rel=0.03)

@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse, special, stats
 
 import fst
+from fst.tails.normal import log_two_sided
 from tests.helpers import genotypes
 
 N = 6000
@@ -95,6 +96,64 @@ def test_tied_traits_have_the_tail_of_random_carriers(kind):
     z, scores = z_scores(fst.fit_null(TRAITS[kind](rng.normal(size=N)), X), private_variants(rng, 20_000, 6))
     assert 0.5 < np.mean(scores.distributions.variant_log_p(z) < np.log(0.003)) / 0.003 < 1.35
     assert kind != "zeros" or np.mean(stats.chi2.sf(z**2, 1) < 0.003) / 0.003 > 2
+
+
+HARD = {
+    "a floor and a strong baseline": lambda e: (np.maximum(3 * AGE + e, 4), X),
+    "a minority that seldom leaves the middle": lambda e: (
+        np.digitize(e / (1 + MINORITY), [-1.8, -0.8, 0.8, 1.8]),
+        X,
+    ),
+    "rounded, with a skewed baseline": lambda e: (
+        np.round((baseline := np.exp(0.8 * AGE + 1.2 * MINORITY)) + e / 2),
+        X.assign(age=baseline),
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", HARD)
+def test_people_whose_values_hardly_vary_give_no_false_hits(kind):
+    rng, log_p = np.random.default_rng(12), []
+    g = private_variants(rng, 2000, 3)
+    for _ in range(40):
+        z, scores = z_scores(fst.fit_null(*HARD[kind](rng.normal(size=N))), g)
+        log_p.append(scores.distributions.variant_log_p(z) if scores.distributions else log_two_sided(z))
+    assert np.mean(np.array(log_p) < np.log(3e-4)) / 3e-4 < 1.5
+
+
+def test_siblings_who_share_a_variant_and_a_rare_value_are_one_event():
+    rng, log_p = np.random.default_rng(13), []
+    rows = 4 * rng.permuted(np.tile(np.arange(N // 4), (1500, 1)), axis=1)[:, :3, None] + np.arange(4)
+    carries = (rng.random(rows.shape) < 0.5) | (np.arange(4) == 0)
+    g = sparse.csc_array((np.ones(carries.sum()), (rows[carries], carries.nonzero()[0])), (N, 1500))
+    for _ in range(40):
+        liability = 0.3 * AGE + 0.6 * np.repeat(rng.normal(size=N // 4), 4) + 0.8 * rng.normal(size=N)
+        z, scores = z_scores(fst.fit_null(np.maximum(liability - 2, 0), X, kinship=SIBLINGS), g)
+        log_p.append(scores.distributions.variant_log_p(z))
+    assert 0.4 < np.mean(np.array(log_p) < np.log(1e-3)) / 1e-3 < 1.25
+
+
+def test_an_admixed_group_between_two_others_has_its_own_variance():
+    rng = np.random.default_rng(14)
+    pc = np.where(MINORITY, rng.beta(8, 8, N), np.arange(N) < 1200) + 0.01 * rng.normal(size=N)
+    null = fst.fit_null(np.sqrt(1 + MINORITY) * rng.normal(size=N), pd.DataFrame({"age": AGE, "PC1": pc}))
+    assert z_scores(null, private_variants(rng, 2500, 8))[0].var() == pytest.approx(1, abs=0.1)
+    assert "depends on PC1," in null.found[0]
+
+
+def test_a_tied_trait_that_the_covariates_give_away_is_refused():
+    with pytest.raises(fst.InputError, match="give away"):
+        fst.fit_null(
+            np.digitize(AGE[:30], [0, 1]),
+            np.column_stack([AGE[:30] > 0, AGE[:30] > 1, AGE[:30]]) + 1e-3 * AGE[30:120].reshape(30, 3),
+        )
+
+
+def test_calls_that_half_of_the_cases_lack_leave_the_p_of_the_called_samples():
+    y, g = 1.0 * (np.arange(N) < 60), np.zeros(N)
+    g[:30], g[30:33], g[60:77] = np.nan, 1, 1
+    p = [fst.run_tests(fst.fit_null(y[first:]).score(g[first:])).log10p["burden"] for first in (0, 30)]
+    assert p[0] == pytest.approx(p[1], abs=0.05)
 
 
 def test_a_group_whose_values_are_all_zero_tells_nothing():

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import fst
-from fst.models.model import NullModel
+from fst.models.logistic import LogisticModel
 from simulations import null, simulate_null
 from simulations.intervals import clustered_interval, exact_interval
 
@@ -26,7 +26,7 @@ def test_one_percent_of_cases_is_calibrated():
 
 
 def test_without_the_correction_it_is_not(monkeypatch):
-    monkeypatch.setattr(NullModel, "cells", lambda *arguments: None)
+    monkeypatch.setattr(LogisticModel, "cells", lambda *arguments: None)
     rates = simulate_null(**RARE, replicates=2000, tests="skat,skato,fst_cauchy", screen=False)
     assert (rates.low > 1.25 * 0.002).all()
 
