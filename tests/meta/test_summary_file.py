@@ -29,6 +29,17 @@ def test_a_file_of_version_1_still_gives_its_results(consortium):
     assert_matches(row, consortium.expected(list(range(12)), given=[20]))
 
 
+def test_a_file_of_version_2_still_gives_its_results(consortium):
+    """The same study with the default models, and a trait with a floor. The p-values are its scan's."""
+    stored = STORED.with_name("version2.h5")
+    table = fst.meta_analyze(stored, consortium.sets)
+    assert table.trait.tolist() == ["LDL", "T2D", "ZEROS"] * 2
+    scanned = [4.1492938e-07, 1.2386621e-06, 4.8841937e-08, 0.15973823, 0.50401888, 0.36507614]
+    np.testing.assert_allclose(table.p_skato, scanned, rtol=1e-5)
+    given = fst.meta_analyze(stored, consortium.sets, trait="T2D", condition="rs20")
+    np.testing.assert_allclose(given.p_skato, [1.2780603e-06, 0.62583808], rtol=1e-5)
+
+
 def test_the_documented_layout_gives_the_covariance_and_keeps_every_frequency(consortium):
     member = consortium.members[0]
     member.g[:, 3], member.g[:, 5] = 0, np.arange(600) % 2
