@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
 from fst.carriers import CELL, Carriers, Cells
 from fst.jit import kernel
@@ -24,7 +23,6 @@ class ResidualClasses:
     link: Callable[[np.ndarray], np.ndarray]  # from a mean to its tilt
     centres: np.ndarray  # the tilt that each class's shape has already
     variances: np.ndarray | None = None  # of each person's residual, unless the tilt decides that
-    modelled: int = 0  # how many of the last classes have a shape that was not observed
 
     def cells(self, carriers: Carriers, variants: np.ndarray, flipped: np.ndarray, rows: np.ndarray) -> Cells:
         """`flipped` marks, among all of the carriers' variants, those whose counted allele is the major one.
@@ -64,24 +62,13 @@ class ResidualClasses:
             self.shapes,
         )
 
-    def with_relatives(self, residuals: np.ndarray, links: sparse.csr_array) -> "ResidualClasses":
-        """Relatives share their variants and their outlying values, so some of the draws are sums of two.
-
-        `links` has each pair's relationship, which is the chance that one has the other's rare allele.
-        """
-        pairs, related = links.tocoo(), np.maximum(abs(links).sum(axis=1), 1e-300)
-        shares = np.abs(pairs.data) / np.maximum(related, 1)[pairs.row] / 2
-        paired, shapes = np.minimum(related, 1), self.shapes.copy()
-        for k, (values, chances) in enumerate(self.shapes[: len(shapes) - self.modelled]):
-            own, theirs = self.members == k, self.members[pairs.row] == k
-            if np.count_nonzero(own) >= _FEWEST and (spread := residuals[own].std()) > 1e-6 * residuals.std():
-                sums = residuals[pairs.row[theirs]] + residuals[pairs.col[theirs]]
-                unit = np.sqrt(chances @ (values - chances @ values) ** 2) / spread
-                shapes[k] = binned(
-                    unit * np.concatenate([residuals[own], sums, [0]]),
-                    np.concatenate([1 - paired[own], shares[theirs], [paired[own].sum() / 2]]),
-                )
-        return replace(self, shapes=shapes)
+    def rarer(self, factor: float) -> "ResidualClasses":
+        """With `factor` times the kurtosis: a draw is made that much more seldom, and so is larger."""
+        shapes = [
+            binned(np.append(values, chances @ values), np.append(chances, factor - 1))
+            for values, chances in self.shapes
+        ]
+        return replace(self, shapes=np.array(shapes)) if factor > 1 else self
 
     def _table(
         self,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from scipy import sparse
 
 from fst.models.classes import ResidualClasses, observed_shapes
 from fst.models.design import Design, residuals_of, whitener_of
@@ -60,17 +61,18 @@ class LinearModel(NullModel):
         def working(tau: float) -> Working:
             return Working(self.design, kinship, trait, weights, tau, proportional=True)
 
-        if not (tau := estimate_tau(lambda tau: (fit := working(tau)).slope(fit.scale()))):
+        if not (tau := estimate_tau(lambda tau: working(tau).matched()[1])):
             return self
-        scale = (fit := working(tau)).matching_scale()
+        scale = (fit := working(tau)).matched()[0]
         model = LinearModel(self.design, self.options, fit.residuals / scale, self.weights, *fit.root(scale))
         model.variance_components = {"genetic": tau * scale, "residual": scale}
         model.residual_variance = scale * float(1 + tau * kinship.diagonal[self.used].mean())
         model.found = self.found
         if self.classes:
-            model.classes = self.classes.with_relatives(
-                model.residuals, kinship.links[self.used][:, self.used]
-            )
+            links = kinship.links[self.used][:, self.used]
+            together = _kurtosis_by_family(model.residuals, self.person_weights, links)
+            alone = _kurtosis_by_family(self.residuals, self.person_weights, 0 * links)
+            model.classes = self.classes.rarer(together / alone)
         model.conditions_by_projection = self.conditions_by_projection
         return model
 
@@ -110,6 +112,20 @@ def fit_linear(values: np.ndarray, design: Design, options: ModelOptions, *, ran
         untilted = np.zeros_like, np.zeros(len(shapes))
         model.classes = ResidualClasses(members, shapes, model.weights, *untilted, model.weights)
     return model
+
+
+def _kurtosis_by_family(residuals: np.ndarray, weights: np.ndarray, links: sparse.csr_array) -> float:
+    """That which independent carriers would need, to give a score the tails that related ones do.
+
+    Relatives share both their variants and their outlying values. A carrier's relative has the allele with
+    the chance in `links`, and the family's carriers add their residuals as one draw.
+    """
+    spread = links - links.power(2)
+    mean, variance = residuals + links @ residuals, spread @ residuals**2
+    third = (spread - 2 * spread.multiply(links)) @ residuals**3
+    fourth = np.mean(residuals * (mean**3 + 3 * mean * variance + third)) / np.mean(residuals * mean) ** 2
+    # Normal residuals give this much more in a family than alone, and the covariance holds that already.
+    return float(fourth - 3 * np.mean(weights * (links @ weights)) / weights.mean() ** 2)
 
 
 def _classes_by_shape(standard: np.ndarray, basis: np.ndarray) -> np.ndarray | None:

@@ -95,7 +95,7 @@ class LogisticModel(NullModel):
                     return working
             raise UnfitTrait(f"the logistic mixed model of {label} does not converge")
 
-        if not (tau := estimate_tau(lambda tau: converged(tau).slope(1.0))):
+        if not (tau := estimate_tau(lambda tau: converged(tau).slope())):
             return self
         fit = converged(tau)
         model = LogisticModel(self.design, self.options, fit.residuals, expit(predictor), *fit.root(1.0))

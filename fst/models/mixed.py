@@ -46,23 +46,24 @@ class Working:
             self._whitener @ (whitened @ self._columns @ self._whitener)
         )
         self.residuals = (self._errors @ self._root)[design.used]  # P times the trait
-        self._noise = self.residuals @ (self.residuals / weights)
+        self._trait, self._weights = trait, weights
 
-    def scale(self) -> float:
-        """Its REML estimate."""
-        return float(self._errors @ self._errors) / (len(self.residuals) - self._whitener.shape[1])
+    def matched(self) -> tuple[float, float]:
+        """The scale at which the residuals have their expected sum of squares, and the slope at that scale.
 
-    def matching_scale(self) -> float:
-        """That at which the residuals have their expected sum of squares, tr(P).
-
-        With equal weights it is REML's. Otherwise it depends less on the people of little weight.
+        With equal weights these are REML's. Otherwise each person counts by their weight, as in a score, so
+        that scores have the right variance even where those of little weight resemble their relatives less.
         """
-        fitted = self._root.T @ self._columns @ self._whitener
-        return float(
-            self.residuals @ self.residuals / (self._root.data @ self._root.data - np.vdot(fitted, fitted))
-        )
+        design, weights, residuals = self._design, self._weights, self.residuals
+        fitted = (self._root.T @ self._columns @ self._whitener)[design.used]
+        basis = (design.columns @ self._whitener)[design.used]
+        trace = self._root.data @ self._root.data - np.vdot(fitted, fitted)
+        scale, errors = float(residuals @ residuals / trace), self._trait - basis @ (self._trait @ fitted)
+        expected = weights @ (1 - np.vecdot(basis, fitted)) - trace
+        observed = residuals @ (weights * errors) / scale - trace
+        return scale, float(np.log(max(observed, 1e-300) / max(expected, 1e-300)))
 
-    def slope(self, scale: float) -> float:
+    def slope(self) -> float:
         """The log of r'Kr over its expectation tr(PK), which has the sign of REML's slope in tau.
 
         Since tau K = V - inv(W), both are differences of sums of squares.
@@ -70,7 +71,7 @@ class Working:
         images = self._kinship.forest.matrix(self._inverse).T @ self._columns
         fitted = self._whitener.shape[1] - np.vdot(self._whitener, images.T @ images @ self._whitener)
         expected = len(self._errors) - self._inverse @ self._inverse - fitted
-        observed = (self._errors @ self._errors - self._noise) / scale
+        observed = self._errors @ self._errors - self.residuals @ (self.residuals / self._weights)
         return float(np.log(max(observed, 1e-300) / max(expected, 1e-300)))
 
     def root(self, scale: float) -> tuple[FamilyRoot, np.ndarray]:

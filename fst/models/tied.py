@@ -101,7 +101,7 @@ def _classes(
         members[quiet], means[quiet] = count + k, np.interp(variances[quiet], rising, tilts.means[inward])
         ends.append(binned(tilts.levels - tilts.means[edge], tilts.chances[edge]))
     shapes = np.concatenate([observed_shapes(errors[inner], members[inner], count), ends])
-    return ResidualClasses(members, shapes, means, tilts.predictor_of, np.array(centres), weights, modelled=2)
+    return ResidualClasses(members, shapes, means, tilts.predictor_of, np.array(centres), weights)
 
 
 def _alike(
