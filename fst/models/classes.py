@@ -64,11 +64,13 @@ class ResidualClasses:
 
     def rarer(self, factor: float) -> "ResidualClasses":
         """With `factor` times the kurtosis: a draw is made that much more seldom, and so is larger."""
+        if not factor > 1:
+            return self
         shapes = [
             binned(np.append(values, chances @ values), np.append(chances, factor - 1))
             for values, chances in self.shapes
         ]
-        return replace(self, shapes=np.array(shapes)) if factor > 1 else self
+        return replace(self, shapes=np.array(shapes))
 
     def _table(
         self,
